@@ -1,0 +1,1 @@
+"""Chess rules, search, evaluation and UCI. Only `compiled` and its users load numba."""

@@ -1,0 +1,28 @@
+"""Who plays: plain values that travel to workers, and load without numba."""
+
+from dataclasses import dataclass, field
+
+from fishladder_engine.arch import Arch
+
+
+@dataclass(frozen=True)
+class Player:
+    """Our own engine with one evaluation."""
+
+    name: str
+    evaluation: str = "net"  # Or "material" or "classic".
+    data: bytes = field(default=b"", repr=False)  # The net file.
+    arch: Arch | None = None
+    margins: tuple[tuple[str, int], ...] = ()  # Overrides of the search's defaults.
+
+
+@dataclass(frozen=True)
+class OutsideEngine:
+    """A program that speaks UCI."""
+
+    name: str
+    command: tuple[str, ...]
+    options: tuple[tuple[str, str], ...] = ()
+
+
+MATERIAL = Player("material", "material")
