@@ -1,0 +1,20 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+MAX_WORKERS = 16_384
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**63 - 1, help="The same seed gives the same games.")
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, max=MAX_WORKERS, help="Worker processes. Default: one for each core."),
+]
+RayAddress = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="Use this Ray cluster, not a private one."),
+]

@@ -1,0 +1,62 @@
+"""PLAYER, as users write it: a name, a net file, a run or `uci:COMMAND`, then `,NAME=VALUE`s."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from fishladder_engine.arch import Arch
+from fishladder_engine.errors import InputError
+from fishladder_engine.player import MATERIAL, OutsideEngine, Player
+
+_BUILT_IN = {"material": MATERIAL, "classic": Player("classic", "classic")}
+_RANDOM_ARCH = Arch("piece", 64)
+_OPTION_START = re.compile(r",(?=[^,=]+=)")  # Other commas belong to a path or a value.
+_SPELLINGS = "material, classic, random, a net file, a run folder, FOLDER@N, a URL or uci:COMMAND"
+
+
+def resolve_player(text: str) -> Player | OutsideEngine:
+    source, *assignments = [text] if Path(text).exists() else _OPTION_START.split(text)
+    options = {
+        name.strip(): value.strip() for name, _, value in (a.partition("=") for a in assignments)
+    }
+    if source.startswith("uci:"):
+        return _outside_engine(source.removeprefix("uci:"), options)
+    player = _own_player(source)
+    if not options:
+        return player
+    from fishladder_engine.margins import with_margins
+
+    return with_margins(player, options)
+
+
+def resolve_own_player(text: str) -> Player:
+    player = resolve_player(text)
+    if isinstance(player, OutsideEngine):
+        raise InputError(f"{text} is an outside engine; only fishladder's own players serve here")
+    return player
+
+
+def _outside_engine(command_line: str, options: dict[str, str]) -> OutsideEngine:
+    try:
+        program, *arguments = shlex.split(command_line)
+    except ValueError as error:
+        raise InputError(f"uci:{command_line} is no command; write uci:PROGRAM") from error
+    # Debian keeps its engines in a folder that is on few PATHs.
+    found = shutil.which(program) or shutil.which(program, path="/usr/games")
+    if not found:
+        raise InputError(f"uci:{command_line}: there is no program {program!r} to run")
+    name = ",".join([Path(program).name, *(f"{key}={value}" for key, value in options.items())])
+    return OutsideEngine(name, (str(Path(found).absolute()), *arguments), tuple(options.items()))
+
+
+def _own_player(source: str) -> Player:
+    if source in _BUILT_IN:
+        return _BUILT_IN[source]
+    from fishladder_engine.netfile import net_player, random_net
+
+    if source == "random":
+        return net_player(random_net(_RANDOM_ARCH, 0), "random")
+    if Path(source).is_file():
+        return net_player(Path(source).read_bytes(), source)
+    raise InputError(f"{source!r} is no player: name {_SPELLINGS}")

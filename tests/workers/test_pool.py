@@ -1,0 +1,80 @@
+import ipaddress
+import itertools
+import os
+import time
+from pathlib import Path
+
+import platformdirs
+import psutil
+import pytest
+
+from fishladder_engine.errors import FishladderError, InputError
+from fishladder_workers.pool import Pool
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with Pool(2) as pool:
+        yield pool
+        started = psutil.Process().children(recursive=True)
+        home = Path(pool.submit(os.getenv, "HOME").result())
+    psutil.wait_procs(started, timeout=5)
+    assert [p for p in started if p.is_running() and p.status() != "zombie"] == []
+    assert not home.exists()
+
+
+def test_results_come_in_dispatch_order(pool):
+    def after(seconds, value):
+        time.sleep(seconds)
+        return value
+
+    calls = [(0.3 if n % 10 == 0 else 0, n) for n in range(30)]
+    assert list(pool.in_order(after, calls)) == list(range(30))
+
+
+def test_an_endless_stream_is_read_lazily(pool):
+    numbers = itertools.count()
+    results = pool.in_order(abs, ((-n,) for n in numbers))
+    assert list(itertools.islice(results, 5)) == [0, 1, 2, 3, 4]
+    results.close()
+    assert next(numbers) < 30
+
+
+def test_a_shared_value_arrives_as_itself(pool):
+    assert pool.submit(len, pool.share(b"x" * 1_000_000)).result() == 1_000_000
+    assert pool.workers == 2
+
+
+def test_errors_arrive_as_ours(pool):
+    def refuse():
+        raise InputError("no such thing")
+
+    with pytest.raises(InputError, match=r"^no such thing$"):
+        pool.submit(refuse).result()
+    with pytest.raises(FishladderError, match="ZeroDivisionError"):
+        pool.submit(divmod, 1, 0).result()
+    assert sum(worker.failures for worker in pool.activity.values()) == 2
+
+
+def test_a_task_runs_again_when_its_worker_dies(pool, tmp_path):
+    def die_once(mark):
+        if not mark.exists():
+            mark.touch()
+            os._exit(1)
+        return "second try"
+
+    assert pool.submit(die_once, tmp_path / "mark").result() == "second try"
+
+
+def test_ray_is_private(pool):
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    sockets = [s for p in processes if p.status() != "zombie" for s in p.net_connections("tcp")]
+    assert len(sockets) > 5
+    for each in sockets:
+        assert ipaddress.ip_address(each.laddr.ip.removeprefix("::ffff:")).is_loopback
+    environment = pool.submit(lambda: dict(os.environ)).result()
+    assert environment["RAY_AUTH_MODE"] == "token"
+    assert environment["HOME"] != os.environ["HOME"]
+    assert (Path(environment["HOME"]) / "ray_bootstrap_config.yaml").exists()
+    cache = os.environ.get("FISHLADDER_CACHE_DIR") or platformdirs.user_cache_dir("fishladder")
+    assert environment["FISHLADDER_CACHE_DIR"] == cache

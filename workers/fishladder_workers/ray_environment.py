@@ -1,0 +1,65 @@
+"""Ray's switches. Left alone, it listens on every interface and calls home. Loads without Ray."""
+
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+# Ray adds 68 bytes to this folder's path for its sockets, whose paths hold 107.
+_LONGEST_SCRATCH_PARENT = 20
+
+# Ray reads these when it is imported.
+QUIET = {
+    "RAY_AUTH_MODE": "token",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "off",  # Even a disabled report is sent once, unless it can't be.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run` makes Ray upload the working folder.
+    "RAY_event_stats": "0",
+    "RAY_ROTATION_MAX_BYTES": "10000000",
+    "RAY_ROTATION_BACKUP_COUNT": "2",
+    "RAY_worker_niceness": "0",  # Games on a clock must not yield to every other process.
+    "RAY_grpc_client_keepalive_time_ms": "20000",  # Notice a cut network in 40 s, not in 360.
+    "RAY_grpc_client_keepalive_timeout_ms": "20000",
+    "NUMBA_NUM_THREADS": "1",
+}
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # Holds on Linux too.
+# One for the process, since Ray remembers the first token that it reads.
+PRIVATE_TOKEN = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """A private folder for one Ray node's sockets, logs and home."""
+    fits = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SCRATCH_PARENT
+    return tempfile.TemporaryDirectory(
+        prefix="fl-", dir=None if fits else "/tmp", ignore_cleanup_errors=True
+    )
+
+
+@contextmanager
+def own_home(scratch: Path) -> Iterator[None]:
+    """Ray processes started inside get `scratch` as their home.
+
+    A head asks three cloud metadata addresses where it runs, and only a cluster file in its
+    home folder stops that.
+    """
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
+    changes = {
+        "FISHLADDER_CACHE_DIR": os.environ.get("FISHLADDER_CACHE_DIR")
+        or platformdirs.user_cache_dir("fishladder"),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_TMPDIR": str(scratch),
+        "HOME": str(scratch),
+    }
+    before = {name: os.environ[name] for name in changes if name in os.environ}
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name in changes:
+            del os.environ[name]
+        os.environ.update(before)

@@ -1,0 +1,92 @@
+"""Starting Ray on this machine, or joining a cluster, and leaving nothing behind."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from fishladder_engine.errors import FishladderError
+from fishladder_workers.ray_environment import (
+    LOOPBACK_ONLY,
+    PRIVATE_TOKEN,
+    QUIET,
+    own_home,
+    scratch_folder,
+)
+
+_OBJECT_STORE_BYTES = 400_000_000  # Only the pages in use take memory.
+_DRIVER_OPTIONS: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def local_ray(workers: int | None) -> Iterator[None]:
+    """A private Ray on loopback. Without a count, one worker for each core that we may use."""
+    os.environ.update(QUIET | LOOPBACK_ONLY | PRIVATE_TOKEN)
+    import ray
+    from ray._private.utils import get_num_cpus
+
+    # Ray knows a container's CPU quota, but not the affinity mask.
+    cores = max(1, min(int(get_num_cpus()), len(os.sched_getaffinity(0))))
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(scratch_folder()))
+        stack.callback(_end_local_ray, scratch)
+        with own_home(scratch), _own_sigterm_handler():
+            ray.init(
+                address="local",
+                num_cpus=workers or cores,
+                include_dashboard=False,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                **_DRIVER_OPTIONS,
+            )
+        yield
+
+
+@contextmanager
+def cluster_ray(address: str) -> Iterator[None]:
+    """Join the cluster that this machine is a node of, with the token from the environment."""
+    on_loopback = address.startswith(("127.", "localhost:"))
+    os.environ.update(QUIET | (LOOPBACK_ONLY if on_loopback else {}))
+    import ray
+
+    try:
+        try:
+            with _own_sigterm_handler():
+                ray.init(address=address, **_DRIVER_OPTIONS)
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise FishladderError(f"cannot join the Ray cluster at {address}: {cause}") from error
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _own_sigterm_handler() -> Iterator[None]:
+    """`ray.init` installs a handler that aborts with a crash trace."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
+
+
+def _end_local_ray(scratch: Path) -> None:
+    """`ray.shutdown` leaves agents, busy workers and their children to linger."""
+    import ray
+
+    ours = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if any(str(scratch) in argument for argument in process.cmdline()):
+                ours += [process, *process.children(recursive=True)]
+    ray.shutdown()
+    for process in ours:
+        with suppress(psutil.Error):
+            process.kill()
