@@ -1,0 +1,124 @@
+"""Playing colour-swapped pairs of games, on a pool or in this process. Loads without numba."""
+
+from array import array
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+import chess
+
+from fishladder_engine.limits import Ending, Limits
+from fishladder_engine.player import Player
+from fishladder_workers.faults import FaultLog
+from fishladder_workers.pool import Pool
+from fishladder_workers.records import Contest, Fault, FaultKind, GameRecord, Pair, pack_moves
+
+# Long enough to dwarf what a task costs Ray, or what starting two outside engines costs.
+_BATCH_SECONDS, _OUTSIDE_BATCH_SECONDS = 0.5, 8.0
+_MAX_BATCH = 64
+_MOVES_A_GAME = 60
+_NODES_A_SECOND, _OUTSIDE_NODES_A_SECOND = 3e6, 5e5
+
+
+@dataclass(frozen=True)
+class PairPlayer:
+    """The function that gating asks for: `play_match(match, openings, PairPlayer(contest, pool))`.
+
+    Without a pool it plays in this process. With one, import `fishladder_engine.searcher` first,
+    so that the workers find the engine compiled. An outside engine that cannot start raises
+    InputError, and one that forfeits again and again raises `faults.PlayerKeepsFailing`.
+    """
+
+    contest: Contest
+    pool: Pool | None = None
+
+    def __call__(
+        self, openings: Iterator[chess.Board], surely_needed: Callable[[], int]
+    ) -> Generator[Pair, None, None]:
+        faults = FaultLog(self.contest)
+        with closing(self._play(openings, surely_needed)) as pairs:
+            for pair in pairs:
+                yield pair
+                faults.add(pair)
+                faults.raise_if_hopeless()
+
+    def _play(
+        self, openings: Iterator[chess.Board], surely_needed: Callable[[], int]
+    ) -> Generator[Pair, None, None]:
+        if self.pool is None:
+            yield from _pairs_in_turn(self.contest, openings)
+            return
+        pool, largest = self.pool, _largest_batch(self.contest)
+
+        def next_batch() -> list[chess.Board]:
+            # Batches shrink as the end nears, so that little is in flight when it comes.
+            size = surely_needed() // (2 * pool.workers)
+            return list(islice(openings, min(max(size, 1), largest)))
+
+        contest = pool.share(self.contest)
+        batches = ((contest, batch) for batch in iter(next_batch, []))
+        with closing(pool.in_order(play_pairs, batches)) as results:
+            for pairs in results:
+                yield from pairs
+
+
+def play_pairs(contest: Contest, openings: Sequence[chess.Board]) -> list[Pair]:
+    """A worker's unit: one pair for each opening. At fixed nodes our players repeat it exactly."""
+    faults = FaultLog(contest)
+    played = []
+    with closing(_pairs_in_turn(contest, openings)) as pairs:
+        for pair in pairs:
+            played.append(pair)
+            faults.add(pair)
+            faults.raise_if_hopeless()
+    return played
+
+
+def _pairs_in_turn(
+    contest: Contest, openings: Iterable[chess.Board]
+) -> Generator[Pair, None, None]:
+    if isinstance(contest.first, Player) and isinstance(contest.second, Player):
+        return _compiled_pairs(contest.first, contest.second, contest, openings)
+    from fishladder_workers.outside_games import outside_pairs
+
+    return outside_pairs(contest, openings)
+
+
+def _compiled_pairs(
+    first: Player, second: Player, contest: Contest, openings: Iterable[chess.Board]
+) -> Generator[Pair, None, None]:
+    from fishladder_engine.games import play_game
+    from fishladder_engine.searcher import cached_searcher
+
+    searchers = [cached_searcher(player, seat) for seat, player in enumerate((first, second))]
+
+    def play(opening: chess.Board, white: int, black: int) -> GameRecord:
+        limits = contest.limits[white], contest.limits[black]
+        game = play_game(searchers[white], searchers[black], opening, limits, contest.adjudication)
+        flagged = game.ending is Ending.TIME_FORFEIT and game.result != 0
+        return GameRecord(
+            pack_moves(game.chess_moves(opening)),
+            array("h", game.scores.tolist()),
+            game.result,
+            game.ending,
+            Fault(FaultKind.TIME_LOSS, "its clock ran out") if flagged else None,
+        )
+
+    for opening in openings:
+        yield Pair(opening, (play(opening, 0, 1), play(opening, 1, 0)))
+
+
+def _largest_batch(contest: Contest) -> int:
+    outside = contest.has_outside_engine
+    speed = _OUTSIDE_NODES_A_SECOND if outside else _NODES_A_SECOND
+    pair_seconds = 2 * sum(_seconds_a_game(limits, speed) for limits in contest.limits)
+    wanted = _OUTSIDE_BATCH_SECONDS if outside else _BATCH_SECONDS
+    return max(1, round(wanted / max(pair_seconds, wanted / _MAX_BATCH)))
+
+
+def _seconds_a_game(limits: Limits, nodes_a_second: float) -> float:
+    nodes = limits.nodes or limits.soft_nodes
+    return limits.clock + _MOVES_A_GAME * (
+        nodes / nodes_a_second + limits.movetime + limits.increment
+    )
