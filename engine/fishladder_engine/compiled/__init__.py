@@ -1,0 +1,1 @@
+"""The engine proper. It checks no bounds: callers validate what they pass in."""

@@ -1,0 +1,87 @@
+"""Learning within a game: which moves cause cutoffs, and where the evaluation errs."""
+
+from fishladder_engine.compiled.position import (
+    Position,
+    captured_kind,
+    is_noisy,
+    mover,
+    origin_of,
+    piece_on,
+    target_of,
+)
+from fishladder_engine.compiled.state import CORRECTION_SLOTS, Search
+from fishladder_engine.toolkit.jit import inline, jit
+
+HISTORY_BITS = 14  # Scores stay within 2 ** HISTORY_BITS either way.
+MAX_CORRECTION_STEP = 4096
+
+
+@inline
+def arrival_of(position: Position, move: int) -> int:
+    return piece_on(position, origin_of(move)) << 6 | target_of(move)
+
+
+@inline
+def quiet_history(search: Search, position: Position, move: int, last: int, before: int) -> int:
+    """`last` and `before` are the arrivals of the two moves that led here."""
+    tables, arrival = search.histories, arrival_of(position, move)
+    follows = (
+        tables.continuation[last & 1023, arrival] + tables.continuation[before & 1023, arrival]
+    )
+    return int(tables.quiet[mover(position), move & 4095] + follows)
+
+
+@inline
+def noisy_history(search: Search, position: Position, move: int) -> int:
+    return int(search.histories.noisy[arrival_of(position, move), captured_kind(position, move)])
+
+
+@inline
+def _nudged(score: int, bonus: int) -> int:
+    return score + bonus - (score * abs(bonus) >> HISTORY_BITS)
+
+
+@jit
+def reward_cutoff(search: Search, ply: int, best: int, depth: int) -> None:
+    """Raise the move that failed high, and lower those tried before it."""
+    frame, tables, margins = search.stack[ply], search.histories, search.margins
+    position, best_is_quiet = frame.position, not is_noisy(frame.position, best)
+    size = min(margins.history_bonus * depth, margins.history_bonus_cap, 1 << HISTORY_BITS)
+    if best_is_quiet:
+        frame.killer = best
+    for slot in range(frame.tried.count):
+        move = frame.tried.moves[slot]
+        bonus, arrival = size if move == best else -size, arrival_of(position, move)
+        if is_noisy(position, move):
+            cell = arrival, captured_kind(position, move)
+            tables.noisy[cell] = _nudged(tables.noisy[cell], bonus)
+        elif best_is_quiet:
+            cell = mover(position), move & 4095
+            tables.quiet[cell] = _nudged(tables.quiet[cell], bonus)
+            for back in range(2):
+                cell = search.stack[ply - back].arrival, arrival
+                tables.continuation[cell] = _nudged(tables.continuation[cell], bonus)
+
+
+@inline
+def _correction_slot(position: Position, table: int) -> int:
+    key = position.officer_keys[table & 1] if table < 2 else position.pawn_key
+    return int(key & CORRECTION_SLOTS - 1)
+
+
+@inline
+def correction(search: Search, position: Position) -> int:
+    """How far searches have lately overruled the evaluation with these pawns, or these pieces."""
+    learned = 0
+    for table in range(3):
+        slot = _correction_slot(position, table)
+        learned += search.histories.correction[table, slot, mover(position)]
+    return learned * search.margins.correction_weight >> HISTORY_BITS
+
+
+@inline
+def learn_correction(search: Search, position: Position, error: int, depth: int) -> None:
+    bonus = max(-MAX_CORRECTION_STEP, min(2 * error * depth, MAX_CORRECTION_STEP))
+    for table in range(3):
+        cell = table, _correction_slot(position, table), mover(position)
+        search.histories.correction[cell] = _nudged(search.histories.correction[cell], bonus)

@@ -1,0 +1,202 @@
+"""The integer net: accumulators kept up to date move by move, and the dense layers on top."""
+
+from typing import Annotated
+
+import numpy as np
+
+from fishladder_engine import features
+from fishladder_engine.arch import MAX_OUTPUT_BUCKETS, MAX_WIDTH, PLANES
+from fishladder_engine.compiled.position import (
+    CASTLING,
+    EMPTY,
+    EN_PASSANT,
+    Position,
+    flag_of,
+    king_square,
+    mover,
+    occupancy,
+    origin_of,
+    piece_on,
+    target_of,
+)
+from fishladder_engine.netfile import (
+    CENTIPAWNS_PER_LOGIT,
+    DENSE_SCALE,
+    DENSE_SHIFT,
+    PLAIN_ONE,
+    TAIL_DIVISOR,
+    TAIL_ONE,
+    TAIL_PAWN,
+)
+from fishladder_engine.toolkit.bits import divide, int16s_at, popcount, squares
+from fishladder_engine.toolkit.jit import inline, jit
+from fishladder_engine.toolkit.records import Array
+from fishladder_engine.toolkit.vectors import (
+    SHORTS,
+    WORDS,
+    clamp,
+    dot4,
+    ints,
+    load,
+    madd,
+    nonzero_groups,
+    store,
+    total,
+)
+
+feature_plane = inline(features.feature_plane)
+LAYER_OUTPUTS = 32  # Every layer of a tail is padded to this.
+BLANK_ROW = 0  # A pawn on a1. It is kept zero, and stands in for a piece that is not taken.
+
+
+class Accumulator:
+    values: Annotated[Array, np.int16, MAX_WIDTH]
+
+
+class Accumulators:
+    sides: Annotated[Array, Accumulator, 2]
+
+
+class Remembered:
+    """The last accumulator built for one king bucket, and the pieces that it stands for."""
+
+    accumulator: Accumulator
+    pieces: Annotated[Array, np.int64, 12]
+
+
+class Layer:
+    inputs: int
+    biases: Annotated[Array, np.int32, LAYER_OUTPUTS]
+    weights: Annotated[Array, np.int8, 2 * MAX_WIDTH * LAYER_OUTPUTS]  # [input / 4][output][4]
+
+
+class Network:
+    rows: int  # The address of int16 [bucket][plane][width].
+    width: int
+    tail_layers: int  # With the output layer; 0 if there is no tail.
+    bucket_starts: Annotated[Array, np.int64, 33]  # The first output, by the number of pieces.
+    views: Annotated[Array, np.int32, 128]
+    bias: Accumulator
+    output_biases: Annotated[Array, np.int32, 4 * MAX_OUTPUT_BUCKETS]
+    output_weights: Annotated[Array, np.int16, 4 * MAX_OUTPUT_BUCKETS * 2 * MAX_WIDTH]
+    layers: Annotated[Array, Layer, 3]
+    activations: Annotated[Array, np.int8, 2 * MAX_WIDTH]
+    sums: Annotated[Array, np.int32, LAYER_OUTPUTS]
+    remembered: Annotated[Array, Remembered, 2, 64]
+
+
+@inline
+def _view(net: Network, position: Position, side: int) -> int:
+    return int(net.views[64 * side + king_square(position, side)] & 0xFFF)
+
+
+@inline
+def _row(net: Network, view: int, side: int, piece: int, square: int) -> int:
+    return ((view >> 6) * PLANES + feature_plane(piece, square, side, view & 63)) * net.width
+
+
+@inline
+def _change(net: Network, old: Accumulator, new: Accumulator, add: int, sub: int, cut: int) -> None:
+    rows = int16s_at(net.rows)
+    for i in range(0, net.width, SHORTS):
+        change = load(rows, add + i) - load(rows, sub + i) - load(rows, cut + i)
+        store(new.values, i, load(old.values, i) + change)
+
+
+@inline
+def _copy(net: Network, old: Accumulator, new: Accumulator) -> None:
+    _change(net, old, new, BLANK_ROW, BLANK_ROW, BLANK_ROW)
+
+
+@jit
+def refresh(net: Network, position: Position, side: int, result: Accumulator) -> None:
+    """Build one side's accumulator from the last one of its king bucket, or afresh if cheaper."""
+    view = _view(net, position, side)
+    mirrored = (view ^ net.views[64 * side]) & 1  # Only mirrored inputs have at most 32 buckets.
+    last = net.remembered[side, view >> 6 | mirrored << 5]
+    changes = known = 0
+    for piece in range(EMPTY):
+        known |= last.pieces[piece]
+        now = position.kinds[piece >> 1] & position.sides[piece & 1]
+        changes += popcount(now ^ last.pieces[piece])
+    if not known or changes > popcount(occupancy(position)):
+        _copy(net, net.bias, last.accumulator)
+        last.pieces[:] = 0
+    for piece in range(EMPTY):
+        now = position.kinds[piece >> 1] & position.sides[piece & 1]
+        for square in squares(now ^ last.pieces[piece]):
+            row = _row(net, view, side, piece, square)
+            add, sub = (row, BLANK_ROW) if now >> square & 1 else (BLANK_ROW, row)
+            _change(net, last.accumulator, last.accumulator, add, sub, BLANK_ROW)
+        last.pieces[piece] = now
+    _copy(net, last.accumulator, result)
+
+
+@inline
+def advance(
+    net: Network, before: Position, move: int, after: Position, old: Accumulators, new: Accumulators
+) -> None:
+    """Carry both accumulators over a move, or over a pass."""
+    origin, target = origin_of(move), target_of(move)
+    taken_on = target ^ 8 if flag_of(move) == EN_PASSANT else target
+    victim = piece_on(before, taken_on)
+    for side in range(2):
+        view = _view(net, after, side)
+        if not move:
+            _copy(net, old.sides[side], new.sides[side])
+        elif view != _view(net, before, side) or flag_of(move) == CASTLING:
+            refresh(net, after, side, new.sides[side])
+        else:
+            add = _row(net, view, side, piece_on(after, target), target)
+            sub = _row(net, view, side, piece_on(before, origin), origin)
+            cut = _row(net, view, side, victim, taken_on) if victim != EMPTY else BLANK_ROW
+            _change(net, old.sides[side], new.sides[side], add, sub, cut)
+
+
+@inline
+def _plain_output(net: Network, ours: Accumulator, theirs: Accumulator, output: int) -> int:
+    """Squared clipped ReLU. An activation times an int8 weight still fits 16 bits."""
+    width, our_sums, their_sums = net.width, ints(0), ints(0)
+    start = 2 * width * output
+    for i in range(0, width, SHORTS):
+        active = clamp(load(ours.values, i), 0, PLAIN_ONE)
+        our_sums += madd(active * load(net.output_weights, start + i), active)
+        active = clamp(load(theirs.values, i), 0, PLAIN_ONE)
+        their_sums += madd(active * load(net.output_weights, start + width + i), active)
+    result = total(our_sums + their_sums) + net.output_biases[output]
+    return divide(result * CENTIPAWNS_PER_LOGIT, PLAIN_ONE**2 * DENSE_SCALE)
+
+
+@jit
+def _tail_output(net: Network, ours: Accumulator, theirs: Accumulator, output: int) -> int:
+    for i in range(0, net.width, SHORTS):
+        store(net.activations, i, clamp(load(ours.values, i), 0, TAIL_ONE))
+        store(net.activations, net.width + i, clamp(load(theirs.values, i), 0, TAIL_ONE))
+    for number in range(net.tail_layers):
+        layer = net.layers[number]
+        low, high = load(layer.biases, 0), load(layer.biases, WORDS)
+        for start in range(0, layer.inputs, 256):
+            groups = 0
+            for i in range(start, min(start + 256, layer.inputs), 64):
+                groups |= nonzero_groups(load(net.activations, i)) << (i - start >> 2)
+            # Stale activations past a short layer's end meet zero weights.
+            for group in squares(groups):
+                first = start + 4 * group
+                weights = first * LAYER_OUTPUTS
+                low = dot4(low, net.activations, first, load(layer.weights, weights))
+                high = dot4(high, net.activations, first, load(layer.weights, weights + 64))
+        store(net.activations, 0, clamp(low >> DENSE_SHIFT, 0, TAIL_ONE))
+        store(net.activations, WORDS, clamp(high >> DENSE_SHIFT, 0, TAIL_ONE))
+        store(net.sums, 0, low)
+        store(net.sums, WORDS, high)
+    return divide(divide(net.sums[output], TAIL_DIVISOR) * 100, TAIL_PAWN)
+
+
+@inline
+def net_output(net: Network, position: Position, current: Accumulators, head: int) -> int:
+    """Centipawns for the side to move (head 0), or a win/draw/loss logit on the same scale."""
+    ours, theirs = current.sides[mover(position)], current.sides[mover(position) ^ 1]
+    output = net.bucket_starts[popcount(occupancy(position))] + head
+    if net.tail_layers:
+        return _tail_output(net, ours, theirs, output)
+    return _plain_output(net, ours, theirs, output)

@@ -1,0 +1,90 @@
+"""Everything that one searching thread holds."""
+
+from typing import Annotated
+
+import numpy as np
+
+from fishladder_engine.compiled.movegen import MAX_MOVES, MoveList
+from fishladder_engine.compiled.nnue import Accumulators, Network
+from fishladder_engine.compiled.position import Position
+from fishladder_engine.margins import Margins
+from fishladder_engine.toolkit.records import Array
+from fishladder_engine.toolkit.vectors import WORDS
+
+MAX_PLY = 128
+MATE = 32_000
+MATE_BOUND = MATE - MAX_PLY  # Scores from here on are mates.
+MAX_EVALUATION = 20_000
+INFINITE = MATE + 1
+FIFTY_MOVES = 100
+CORRECTION_SLOTS = 4096
+MATERIAL_EVALUATION, NET_EVALUATION = range(2)
+
+
+class Frame:
+    """One ply of the line being searched."""
+
+    position: Position
+    move: int  # The move that led here; NO_MOVE after a pass.
+    arrival: int  # Its piece and target, as 64 * piece + square.
+    evaluation: int
+    excluded: int
+    killer: int
+    stage: int
+    table_move: int
+    noisy_count: int
+    pv_length: int
+    found: MoveList
+    ranks: Annotated[Array, np.int32, MAX_MOVES + WORDS]
+    tried: MoveList
+    pv: Annotated[Array, np.int16, MAX_PLY]
+    accumulators: Accumulators
+
+
+class Histories:
+    """What a game has taught so far about moves, and about the evaluation's errors."""
+
+    quiet: Annotated[Array, np.int16, 2, 4096]
+    noisy: Annotated[Array, np.int16, 768, 8]
+    correction: Annotated[Array, np.int16, 3, CORRECTION_SLOTS, 2]
+    continuation: Annotated[Array, np.int16, 768, 768]
+
+
+class Budget:
+    """`Limits`, with times in nanoseconds."""
+
+    nodes: int
+    soft_nodes: int
+    depth: int
+    movetime: int
+    clock: int
+    increment: int
+    overhead: int
+    moves_to_go: int
+
+
+class Search:
+    nodes: int
+    next_poll: int
+    aborted: int
+    table: int  # The address of the hash table.
+    table_slots: int
+    age: int
+    evaluation: int
+    root_depth: int
+    deepest: int
+    stop: Annotated[Array, np.int64, 1]  # Another thread may set it.
+    started: int
+    soft_time: int
+    deadline: int
+    best_move: int
+    best_move_nodes: int
+    score: int
+    depth: int
+    budget: Budget
+    margins: Margins
+    root_moves: MoveList
+    keys: Annotated[Array, np.int64, FIFTY_MOVES + MAX_PLY + 1]  # The root's is at FIFTY_MOVES.
+    stack: Annotated[Array, Frame, MAX_PLY + 3]  # Plies -1 and -2 wrap round to blank frames.
+    histories: Histories
+    net: Network

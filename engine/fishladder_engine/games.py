@@ -1,0 +1,138 @@
+"""Playing whole games: between two searchers, or one against itself for training data."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+
+import chess
+import numpy as np
+
+from fishladder_engine.boards import decode_move, set_game
+from fishladder_engine.compiled.game import Judge, Row, Table, adjudicate, play_out, play_randomly
+from fishladder_engine.errors import InputError
+from fishladder_engine.limits import Adjudication, Ending, Limits
+from fishladder_engine.player import MATERIAL
+from fishladder_engine.searcher import Searcher, budget_of, cached_searcher
+from fishladder_engine.toolkit.records import Array, dtype_of, new
+
+ROW = dtype_of(Row)
+RANDOM_PLIES, RANDOM_PLIES_AFTER_BOOK = (8, 9), (2, 3)
+MAX_RANDOM_PLIES = 200
+MAX_FIRST_PLY = 30_000
+OPENING_ATTEMPTS = 1000
+OPENING_CHECK = Limits(nodes=600)
+HARD_NODES_FACTOR, MIN_HARD_NODES = 8, 2000
+
+
+@dataclass(frozen=True)
+class Game:
+    rows: Array  # A `Row` for each move played.
+    result: int  # For White: 1, 0 or -1.
+    ending: Ending
+    nodes: int
+
+    @property
+    def moves(self) -> Array:
+        return self.rows["move"]
+
+    @property
+    def scores(self) -> Array:
+        """From the mover's side. `searcher.mate_in` tells which are mates."""
+        return self.rows["score"]
+
+    def chess_moves(self, board: chess.Board) -> list[chess.Move]:
+        return [decode_move(code, board.chess960) for code in self.moves.tolist()]
+
+
+class Referee:
+    """The adjudication of compiled games, for games that are played move by move."""
+
+    def __init__(self, rules: Adjudication) -> None:
+        self._judge = new(Judge)
+        self._judge.rules = astuple(rules)  # type: ignore[assignment]
+
+    def judge(self, ply: int, white_score: int) -> Ending:
+        """An adjudicated win goes to the side that this last score favours."""
+        return Ending(adjudicate(self._judge, ply, white_score))
+
+
+def play_game(
+    white: Searcher,
+    black: Searcher,
+    board: chess.Board,
+    limits: tuple[Limits, Limits],
+    adjudication: Adjudication,
+) -> Game:
+    """Both searchers start afresh, so without a clock the game always goes the same way."""
+    table = _new_table(limits, adjudication)
+    _set_up(table, board)
+    return _play(table, white, black)
+
+
+def selfplay_games(
+    searcher: Searcher, seed: str, nodes: int, book: Sequence[str] = (), chess960: bool = False
+) -> Iterator[Game]:
+    """Endless games at a soft node limit, each from a few random moves."""
+    limits = Limits(soft_nodes=nodes, nodes=max(HARD_NODES_FACTOR * nodes, MIN_HARD_NODES))
+    table, start = _new_table((limits, limits), Adjudication()), new(Table)
+    _set_up(start, chess.Board())
+    rng, failures = random.Random(seed), 0
+    while failures < OPENING_ATTEMPTS:
+        if book:
+            _set_up(start, chess.Board(rng.choice(book), chess960=True))
+        elif chess960:
+            _set_up(start, chess.Board.from_chess960_pos(rng.randrange(960)))
+        table.position, table.first_ply = start.position, start.first_ply
+        plies = rng.choice(RANDOM_PLIES_AFTER_BOOK if book else RANDOM_PLIES)
+        failures += 1
+        if play_randomly(table, rng.getrandbits(63), plies):
+            game = _play(table, searcher, searcher)
+            failures = 0 if game.rows["quiet"].any() else failures
+            yield game
+    raise InputError("the book's positions lead to no games worth learning from")
+
+
+def random_opening(
+    seed: int, plies: int, board: chess.Board | None = None, max_score: int = 200
+) -> chess.Board:
+    """`board` after seeded random moves that change its score by at most `max_score`."""
+    if not 0 <= plies <= MAX_RANDOM_PLIES:
+        raise InputError(f"an opening has at most {MAX_RANDOM_PLIES} random plies")
+    judge, rng, table = cached_searcher(MATERIAL, -1, 0.01), random.Random(seed), new(Table)
+    before = _white_score(judge, board) if board else 0
+    board = board or chess.Board()
+    for _ in range(OPENING_ATTEMPTS):
+        _set_up(table, board)
+        if play_randomly(table, rng.getrandbits(63), plies):
+            opening = board.copy()
+            for code in table.rows["move"][:plies].tolist():
+                opening.push(decode_move(code, board.chess960))
+            if abs(_white_score(judge, opening) - before) <= max_score:
+                return opening
+    raise InputError(f"no playable opening follows from {board.fen()}")
+
+
+def _white_score(judge: Searcher, board: chess.Board) -> int:
+    judge.new_game()
+    score = judge.search(board.copy(stack=False), OPENING_CHECK).score
+    return score if board.turn == chess.WHITE else -score
+
+
+def _new_table(limits: tuple[Limits, Limits], adjudication: Adjudication) -> Table:
+    table = new(Table)
+    table.judge.rules = astuple(adjudication)  # type: ignore[assignment]
+    table.budgets[:] = [budget_of(each) for each in limits]
+    return table
+
+
+def _set_up(table: Table, board: chess.Board) -> None:
+    set_game(table.position, table.keys, board)
+    table.first_ply = min(board.ply(), MAX_FIRST_PLY)
+
+
+def _play(table: Table, white: Searcher, black: Searcher) -> Game:
+    for searcher in {white, black}:
+        searcher.new_game()
+    ending = Ending(play_out(table, white.state, black.state))
+    rows = np.frombuffer(table.rows[: table.plies].tobytes(), ROW)
+    return Game(rows, int(table.result), ending, int(table.nodes))

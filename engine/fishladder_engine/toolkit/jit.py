@@ -1,0 +1,93 @@
+"""Decorators that compile a function for its annotated types alone, and cache it safely."""
+
+import functools
+import hashlib
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+from fishladder_engine.toolkit.records import dtype_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def inline(function: Function) -> Function:
+    """A small function that is merged into its callers. Python must not call it."""
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def jit(function: Function) -> Function:
+    """A function that may call itself, but no caller of its own. Python must not call it."""
+    return _compile(function, forceinline=False, no_cpython_wrapper=True)
+
+
+def entry(function: Function) -> Function:
+    """A function for Python to call. It is cached with all that it calls, and frees the GIL."""
+    package = function.__module__.partition(".")[0]
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder(package))
+    try:
+        compiled: Any = _compile(function, forceinline=False, cache=True)
+    finally:
+        numba.config.CACHE_DIR = previous
+    with event.install_listener("numba:compile", _Notice(package)):
+        compiled.compile(None)
+    compiled.disable_compile()
+    return cast(Function, compiled)
+
+
+@functools.cache
+def cache_folder(package: str) -> Path:
+    """numba misses edits to a callee in another file, so each state of the sources gets its own."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for name in sorted({"fishladder_engine", package}):
+        for source in sorted(Path(sys.modules[name].__path__[0]).rglob("*.py")):
+            digest.update(source.read_bytes())
+    root = os.environ.get("FISHLADDER_CACHE_DIR") or platformdirs.user_cache_dir("fishladder")
+    return Path(root, digest.hexdigest()[:16])
+
+
+def _numba_type(hint: Any) -> Any:
+    if hint is None:
+        return numba.void
+    if len(getattr(hint, "__metadata__", ())) == 1:  # An array of any length.
+        return numba.from_dtype(dtype_of(hint.__metadata__[0]))[::1]
+    return numba.from_dtype(dtype_of(hint))
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    declared = inspect.signature(function)
+    arguments = tuple(_numba_type(each.annotation) for each in declared.parameters.values())
+    signature = _numba_type(declared.return_annotation)(*arguments)
+    # Without the runtime there are no reference counts, and an allocation fails to compile.
+    compiled = numba.njit(
+        _nrt=False, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )(function)
+    # A literal in a recursive call would compile a second copy, which crashes once reloaded.
+    compiled.fold_argument_types = lambda *_: (declared, arguments)
+    compile_for = compiled.compile
+    compiled.compile = lambda _: compile_for(signature)
+    return cast(Function, compiled)
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    def __init__(self, package: str) -> None:
+        self.package = package
+
+    def on_start(self, _: object) -> None:
+        _announce(self.package)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@functools.cache
+def _announce(package: str) -> None:
+    part = package.removeprefix("fishladder_")
+    print(f"Compiling the {part} for this machine. This happens once.", file=sys.stderr, flush=True)

@@ -1,0 +1,64 @@
+"""A unit of self-play: whole games in, one shard out, the same wherever it is played."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from fishladder_engine.player import Player
+from fishladder_storage.shards import encode_shard, rows_digest
+
+TABLE_BYTES_PER_NODE = 512  # A table for a few dozen moves' nodes stays in the CPU's cache.
+MIN_TABLE_MB, MAX_TABLE_MB = 0.125, 16
+
+
+@dataclass(frozen=True)
+class SelfplayUnit:
+    number: int
+    seed: int
+    positions: int  # Games are played until they hold this many kept positions.
+    nodes: int  # The soft limit for each move.
+    book: tuple[str, ...] = ()  # Checked FENs. Without any, games begin at the start position.
+    chess960: bool = False
+
+
+@dataclass(frozen=True)
+class PlayedUnit:
+    shard: bytes
+    digest: str
+    rows: int
+    kept: int
+    games: int
+    nodes: int
+    cpu_seconds: float
+
+
+def play_unit(player: Player, unit: SelfplayUnit) -> PlayedUnit:
+    # Imported here so that describing a unit does not load numba.
+    from fishladder_engine.games import ROW, selfplay_games
+    from fishladder_engine.searcher import cached_searcher
+
+    started = time.process_time()
+    table_mb = min(max(unit.nodes * TABLE_BYTES_PER_NODE / 2**20, MIN_TABLE_MB), MAX_TABLE_MB)
+    searcher, seed = cached_searcher(player, 0, table_mb), f"selfplay {unit.seed} {unit.number}"
+    games, kept = [], 0
+    for game in selfplay_games(searcher, seed, unit.nodes, unit.book, unit.chess960):
+        games.append(game)
+        kept += int(np.count_nonzero(game.rows["quiet"]))
+        if kept >= unit.positions:
+            break
+
+    rows = np.frombuffer(b"".join(game.rows.tobytes() for game in games), ROW)
+    lengths = [len(game.rows) for game in games]
+    columns = {name: rows[name] for name in ROW.names or ()}
+    columns["game"] = np.arange(len(games), dtype=np.int32).repeat(lengths)
+    columns["result"] = np.array([game.result for game in games], np.int8).repeat(lengths)
+    return PlayedUnit(
+        shard=encode_shard(columns),
+        digest=rows_digest(columns),
+        rows=len(rows),
+        kept=kept,
+        games=len(games),
+        nodes=sum(game.nodes for game in games),
+        cpu_seconds=time.process_time() - started,
+    )
