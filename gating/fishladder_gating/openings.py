@@ -8,6 +8,7 @@ import itertools
 import random
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from enum import StrEnum
 
 import chess
@@ -67,11 +68,12 @@ def opening_stream(
     plies = BOOK_EXTENSION_PLIES if book else RANDOM_PLIES
     repeats = 0
     for root in roots:
-        board = random_opening(draws.getrandbits(62), plies, root)
-        if take(board):
-            repeats = 0
-            yield board
-            continue
+        with suppress(InputError):  # No playable line follows from some positions of some books.
+            board = random_opening(draws.getrandbits(62), plies, root)
+            if take(board):
+                repeats = 0
+                yield board
+                continue
         repeats += 1
         if repeats == _MAX_REPEATS:
             raise InputError("the book has run out, and random moves lead to no new position")
@@ -84,7 +86,7 @@ def _serves(purpose: Purpose, key: bytes) -> bool:
     return purpose in (owner, Purpose.MATCH)
 
 
-def _starts(draws: random.Random, chess960: bool) -> Iterator[chess.Board]:
+def _starts(draws: random.Random, chess960: bool) -> Iterator[chess.Board | None]:
     while chess960:
         yield chess.Board.from_chess960_pos(draws.randrange(_CHESS960_STARTS))
-    yield from itertools.repeat(chess.Board())
+    yield from itertools.repeat(None)

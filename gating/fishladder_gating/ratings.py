@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from fishladder_gating.pentanomial import Z_95, Ptnml, estimate, mean_and_variance
+from fishladder_gating.pentanomial import Z_95, Ptnml, estimate, fill_empty_cells, mean_and_variance
 
 Floats = NDArray[np.float64]
 
@@ -79,8 +79,9 @@ def find_regressions(matches: Iterable[RatingMatch]) -> list[Regression]:
     opponents = Counter(match.generation for match, _ in ladder)
     regressions = []
     for match, ancestor in ladder:
-        score, games = _score_and_effective_games(match.ptnml)
-        z_score = (score - 0.5) / math.sqrt(0.25 / games)
+        # The spread is taken around an even score, which keeps short matches from crying wolf.
+        mean, variance = mean_and_variance(fill_empty_cells(match.ptnml))
+        z_score = (mean - 0.5) * math.sqrt(sum(match.ptnml) / (variance + (mean - 0.5) ** 2))
         if NormalDist().cdf(z_score) < _FALSE_ALARM_RATE / opponents[match.generation]:
             found = estimate(match.ptnml)
             regressions.append(Regression(match.generation, ancestor, found.elo, found.elo_error))

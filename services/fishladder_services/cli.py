@@ -9,11 +9,14 @@ from typing import Annotated
 import typer
 
 from fishladder_engine.errors import FishladderError, InputError
+from fishladder_services.commands import match
 from fishladder_services.terminal import start_logging
 
 # In the order of --help. A command is named after its function.
 COMMANDS: list[Callable[..., None]] = [
     # One command a line.
+    match.match,
+    match.sprt,
 ]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -29,10 +29,10 @@ _FIFTY_MOVES = 100
 class _OwnSeat:
     """Our engine, with the methods of `UciClient`."""
 
-    def __init__(self, player: Player, seat: int) -> None:
+    def __init__(self, player: Player, seat: int, hash_mb: float) -> None:
         from fishladder_engine.searcher import cached_searcher
 
-        self._searcher = cached_searcher(player, seat)
+        self._searcher = cached_searcher(player, seat, hash_mb)
 
     def new_game(self, opening: chess.Board) -> None:
         self._searcher.new_game()
@@ -68,7 +68,7 @@ def check_engine(engine: OutsideEngine, chess960: bool = False, patience: float 
 def _side(contest: Contest, seat: int, chess960: bool, engines: ExitStack) -> Side:
     player, limits = contest.players[seat], contest.limits[seat]
     if isinstance(player, Player):
-        return _OwnSeat(player, seat), limits
+        return _OwnSeat(player, seat, contest.hash_mb(seat)), limits
     client = engines.enter_context(closing(UciClient(player, contest.patience)))
     client.start(chess960)
     return client, limits
@@ -109,7 +109,7 @@ def _play(sides: list[Side], opening: chess.Board, adjudication: Adjudication) -
                 referee = Referee(adjudication)  # Both sides must agree, so the count starts over.
             elif not ending:
                 white_score = -score if mover else score
-                ending = referee.judge(len(scores), white_score)
+                ending = referee.judge(board.ply() - 1, white_score)
         result = _result(ending, board, white_score)
     except Forfeit as forfeit:
         fault, result = forfeit.fault, 1 if mover else -1

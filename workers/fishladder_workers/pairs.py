@@ -10,9 +10,9 @@ import chess
 
 from fishladder_engine.limits import Ending, Limits
 from fishladder_engine.player import Player
-from fishladder_workers.faults import FaultLog
 from fishladder_workers.pool import Pool
 from fishladder_workers.records import Contest, Fault, FaultKind, GameRecord, Pair, pack_moves
+from fishladder_workers.scoreboard import Scoreboard
 
 # Long enough to dwarf what a task costs Ray, or what starting two outside engines costs.
 _BATCH_SECONDS, _OUTSIDE_BATCH_SECONDS = 0.5, 8.0
@@ -27,7 +27,7 @@ class PairPlayer:
 
     Without a pool it plays in this process. With one, import `fishladder_engine.searcher` first,
     so that the workers find the engine compiled. An outside engine that cannot start raises
-    InputError, and one that forfeits again and again raises `faults.PlayerKeepsFailing`.
+    InputError, and one that forfeits again and again raises PlayerKeepsFailing.
     """
 
     contest: Contest
@@ -36,12 +36,7 @@ class PairPlayer:
     def __call__(
         self, openings: Iterator[chess.Board], surely_needed: Callable[[], int]
     ) -> Generator[Pair, None, None]:
-        faults = FaultLog(self.contest)
-        with closing(self._play(openings, surely_needed)) as pairs:
-            for pair in pairs:
-                yield pair
-                faults.add(pair)
-                faults.raise_if_hopeless()
+        return _until_one_keeps_failing(self.contest, self._play(openings, surely_needed))
 
     def _play(
         self, openings: Iterator[chess.Board], surely_needed: Callable[[], int]
@@ -65,14 +60,24 @@ class PairPlayer:
 
 def play_pairs(contest: Contest, openings: Sequence[chess.Board]) -> list[Pair]:
     """A worker's unit: one pair for each opening. At fixed nodes our players repeat it exactly."""
-    faults = FaultLog(contest)
-    played = []
-    with closing(_pairs_in_turn(contest, openings)) as pairs:
+    return list(_until_one_keeps_failing(contest, _pairs_in_turn(contest, openings)))
+
+
+def pair_seconds(contest: Contest) -> float:
+    """Roughly how long one pair takes."""
+    speed = _OUTSIDE_NODES_A_SECOND if contest.has_outside_engine else _NODES_A_SECOND
+    return 2 * sum(_seconds_a_game(limits, speed) for limits in contest.limits)
+
+
+def _until_one_keeps_failing(
+    contest: Contest, pairs: Generator[Pair, None, None]
+) -> Generator[Pair, None, None]:
+    scoreboard = Scoreboard.blank(contest)
+    with closing(pairs):
         for pair in pairs:
-            played.append(pair)
-            faults.add(pair)
-            faults.raise_if_hopeless()
-    return played
+            yield pair
+            scoreboard.add(pair)
+            scoreboard.raise_if_one_keeps_failing()
 
 
 def _pairs_in_turn(
@@ -91,7 +96,10 @@ def _compiled_pairs(
     from fishladder_engine.games import play_game
     from fishladder_engine.searcher import cached_searcher
 
-    searchers = [cached_searcher(player, seat) for seat, player in enumerate((first, second))]
+    searchers = [
+        cached_searcher(player, seat, contest.hash_mb(seat))
+        for seat, player in enumerate((first, second))
+    ]
 
     def play(opening: chess.Board, white: int, black: int) -> GameRecord:
         limits = contest.limits[white], contest.limits[black]
@@ -110,11 +118,8 @@ def _compiled_pairs(
 
 
 def _largest_batch(contest: Contest) -> int:
-    outside = contest.has_outside_engine
-    speed = _OUTSIDE_NODES_A_SECOND if outside else _NODES_A_SECOND
-    pair_seconds = 2 * sum(_seconds_a_game(limits, speed) for limits in contest.limits)
-    wanted = _OUTSIDE_BATCH_SECONDS if outside else _BATCH_SECONDS
-    return max(1, round(wanted / max(pair_seconds, wanted / _MAX_BATCH)))
+    wanted = _OUTSIDE_BATCH_SECONDS if contest.has_outside_engine else _BATCH_SECONDS
+    return max(1, round(wanted / max(pair_seconds(contest), wanted / _MAX_BATCH)))
 
 
 def _seconds_a_game(limits: Limits, nodes_a_second: float) -> float:

@@ -10,6 +10,7 @@ from fishladder_engine.limits import Adjudication, Ending, Limits
 from fishladder_engine.player import OutsideEngine, Player
 
 NO_SCORE = -32768  # An outside engine need not report one.
+_LARGEST_HASH_MB, _NODES_FOR_ONE_HASH_MB = 16, 4000
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Contest:
     @property
     def players(self) -> tuple[Player | OutsideEngine, Player | OutsideEngine]:
         return self.first, self.second
+
+    def hash_mb(self, seat: int) -> float:
+        """For one of our players. A table is cleared every game, so a spare megabyte costs time."""
+        nodes = self.limits[seat].nodes or self.limits[seat].soft_nodes
+        return min(_LARGEST_HASH_MB, nodes / _NODES_FOR_ONE_HASH_MB or _LARGEST_HASH_MB)
 
     @property
     def has_outside_engine(self) -> bool:

@@ -1,0 +1,65 @@
+"""What the tests of matches share: a misbehaving engine, and python-chess as the referee."""
+
+import io
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import chess.pgn
+import psutil
+import pytest
+
+from fishladder_engine.player import OutsideEngine
+
+
+def fake_engine(folder, *behaviour, **options):
+    folder.mkdir(exist_ok=True)
+    script = Path(__file__).with_name("fake_engine.py")
+    command = (sys.executable, str(script), str(folder), *map(str, behaviour))
+    return OutsideEngine("fake", command, tuple(options.items()))
+
+
+def debian_engine(program, *arguments):
+    path = shutil.which(program) or shutil.which(program, path="/usr/games")
+    if not path:
+        pytest.skip(f"{program} is not installed")
+    return OutsideEngine(program, (path, *arguments))
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def pids_in(folder):
+    path = folder / "pids"
+    return [int(pid) for pid in path.read_text().split()] if path.exists() else []
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def assert_nothing_survives(folder):
+    assert pids_in(folder)
+    wait_until(lambda: not any(map(is_alive, pids_in(folder))), seconds=10)
+
+
+def replay(pgn):
+    """The games of a PGN text, each checked to be legal and to end as its tags say."""
+    file = io.StringIO(pgn)
+    games = list(iter(lambda: chess.pgn.read_game(file), None))
+    for game in games:
+        assert not game.errors
+        board = game.end().board()
+        is_drawn = board.is_repetition(3) or board.is_fifty_moves()
+        by_rule = board.result() if board.is_game_over() else "1/2-1/2" if is_drawn else None
+        if by_rule or game.headers["Termination"] == "normal":
+            assert by_rule == game.headers["Result"]
+    return games
