@@ -1,0 +1,1 @@
+"""Shards in, a quantised net out."""

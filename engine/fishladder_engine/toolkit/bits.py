@@ -78,7 +78,8 @@ def _prefetch(builder: Any, data: Any, index: Any) -> None:
 
 
 def _pointer_to(element: Any) -> Any:
-    kind = ir.IntType(element.bitwidth).as_pointer()
+    scalar = ir.FloatType() if element == types.float32 else ir.IntType(element.bitwidth)
+    kind = scalar.as_pointer()
     return primitive(types.CPointer(element), lambda b, address: b.inttoptr(address, kind))
 
 
@@ -99,7 +100,9 @@ wrapping_sub = _integer(lambda b, x, y: b.sub(x, y))
 wrapping_mul = _integer(lambda b, x, y: b.mul(x, y))
 divide = _integer(lambda b, x, y: b.sdiv(x, y))  # Towards zero, unlike `//`.
 
-int16s_at, int64s_at = _pointer_to(types.int16), _pointer_to(types.int64)
+int8s_at, int16s_at = _pointer_to(types.int8), _pointer_to(types.int16)
+int32s_at, int64s_at = _pointer_to(types.int32), _pointer_to(types.int64)
+floats_at = _pointer_to(types.float32)
 prefetch = primitive(types.void, _prefetch)
 
 now_ns = _integer(_now_ns)

@@ -7,13 +7,13 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 import numba
 import platformdirs
 from numba.core import event
 
-from fishladder_engine.toolkit.records import dtype_of
+from fishladder_engine.toolkit.records import ReadOnly, dtype_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -56,8 +56,11 @@ def cache_folder(package: str) -> Path:
 def _numba_type(hint: Any) -> Any:
     if hint is None:
         return numba.void
+    if get_origin(hint) is tuple:
+        return numba.types.Tuple([_numba_type(each) for each in get_args(hint)])
     if len(getattr(hint, "__metadata__", ())) == 1:  # An array of any length.
-        return numba.from_dtype(dtype_of(hint.__metadata__[0]))[::1]
+        element = numba.from_dtype(dtype_of(hint.__metadata__[0]))
+        return numba.types.Array(element, 1, "C", readonly=hint.__origin__ == ReadOnly)
     return numba.from_dtype(dtype_of(hint))
 
 

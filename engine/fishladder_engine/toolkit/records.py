@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 Array = np.ndarray[Any, Any]
+ReadOnly = np.ndarray[Any, np.dtype[Any]]  # Marks a parameter that compiled code only reads.
 Record = TypeVar("Record")
 CACHE_LINE = 64
 

@@ -1,6 +1,6 @@
 """Portable 64-byte vectors. LLVM splits them to fit the CPU, and the results stay the same.
 
-Vectors take `+ - * /` and `>>`, with each other or with a scalar on the right.
+Vectors take `+ - *` and `>>`, with each other or with a scalar on the right.
 """
 
 import functools
@@ -159,10 +159,6 @@ def _nonzero_groups(b: Any, vector: Any) -> Any:
     return b.zext(b.bitcast(mask, I16), I64)
 
 
-def _float_function(name: str) -> Any:
-    return primitive(FLOATS, lambda b, v: call(b, f"llvm.{name}.v{WORDS}f32", FLOATS.llvm, v))
-
-
 def _define(operation: Any, integer: str, floating: str) -> None:
     def typer(x: Any, y: Any) -> Any:
         return x if isinstance(x, Vector) and (x == y or isinstance(y, types.Number)) else None
@@ -179,9 +175,7 @@ def _define(operation: Any, integer: str, floating: str) -> None:
 _define(operator.add, "add", "fadd")
 _define(operator.iadd, "add", "fadd")
 _define(operator.sub, "sub", "fsub")
-_define(operator.isub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
-_define(operator.truediv, "sdiv", "fdiv")
 _define(operator.rshift, "ashr", "")
 
 load = primitive(lambda array, _: Vector(array.dtype, 512 // array.dtype.bitwidth), _load)
@@ -195,4 +189,4 @@ total = primitive(lambda v: types.float32 if v == FLOATS else types.int64, _tota
 largest = primitive(types.int32, lambda b, v: call(b, "llvm.vector.reduce.smax.v16i32", I32, v))
 madd, dot4 = primitive(INTS, _madd), primitive(INTS, _dot4)
 nonzero_groups = primitive(types.int64, _nonzero_groups)
-rounded, square_root = _float_function("rint"), _float_function("sqrt")
+rounded = primitive(FLOATS, lambda b, v: call(b, "llvm.rint.v16f32", FLOATS.llvm, v))
