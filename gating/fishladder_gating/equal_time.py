@@ -5,17 +5,31 @@ from fishladder_engine.player import Player
 
 REFERENCE_ARCH = Arch("piece", 64)
 
-# Nanoseconds a node, to be fitted by benchmarks/equal_time.py. Only their ratios matter.
-_HANDMADE_NODE = {"material": 200.0, "classic": 240.0}
-_NET_NODE = 230.0
-_PER_WIDTH = 0.11
-_PER_WIDTH_WITH_KING_BUCKETS = 0.2
-_PER_TAIL_WEIGHT = 0.01
+# Nanoseconds a node, from benchmarks/equal_time.py. Only their ratios matter.
+HANDMADE_COSTS = {"material": 138.0, "classic": 160.0}  # The second is an estimate.
+NET_COSTS = {
+    "search": 140.0,
+    "width": 0.0748,
+    "king_buckets": 6.62,
+    "king_bucket_width": 0.0319,
+    "tail": 28.7,
+    "tail_inputs": 0.345,
+    "tail_weights": 0.00196,
+}
 
 
-def node_cost(player: Player) -> float:
-    """Nanoseconds that `player` spends on a node, on the machine of the calibration."""
-    return _net_node_cost(player.arch) if player.arch else _HANDMADE_NODE[player.evaluation]
+def cost_terms(arch: Arch) -> dict[str, float]:
+    """How much of each of `NET_COSTS` a node of `arch` incurs."""
+    has_king_buckets = arch.king_buckets > 1
+    return {
+        "search": 1,
+        "width": arch.width,
+        "king_buckets": has_king_buckets,
+        "king_bucket_width": has_king_buckets * arch.width,
+        "tail": bool(arch.tail),
+        "tail_inputs": bool(arch.tail) * arch.width,
+        "tail_weights": sum(outputs * inputs for outputs, inputs in arch.layers[:-1]),
+    }
 
 
 def equal_time_nodes(player: Player, nodes: int) -> int:
@@ -23,10 +37,9 @@ def equal_time_nodes(player: Player, nodes: int) -> int:
 
     Use it as a hard limit, `Limits(nodes=...)`, for each side of a gate or rating match.
     """
-    return max(1, round(nodes * _net_node_cost(REFERENCE_ARCH) / node_cost(player)))
+    cost = _net_cost(player.arch) if player.arch else HANDMADE_COSTS[player.evaluation]
+    return max(1, round(nodes * _net_cost(REFERENCE_ARCH) / cost))
 
 
-def _net_node_cost(arch: Arch) -> float:
-    per_width = _PER_WIDTH if arch.king_buckets == 1 else _PER_WIDTH_WITH_KING_BUCKETS
-    tail_weights = sum(outputs * inputs for outputs, inputs in arch.layers[:-1])
-    return _NET_NODE + per_width * arch.width + _PER_TAIL_WEIGHT * tail_weights
+def _net_cost(arch: Arch) -> float:
+    return sum(NET_COSTS[name] * amount for name, amount in cost_terms(arch).items())

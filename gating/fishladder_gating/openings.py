@@ -17,13 +17,16 @@ from fishladder_engine.errors import InputError
 
 RANDOM_PLIES = 8
 BOOK_EXTENSION_PLIES = 2
-_REPEATS_PER_EXTRA_PLY = 16
+_REPEATS_PER_EXTRA_MOVE = 16
 _MAX_REPEATS = 512
 _CHESS960_STARTS = 960
 
 
 class Purpose(StrEnum):
-    """Gates and ratings split all positions between them, so they can never share a game."""
+    """Gates and ratings split all positions between them, so they can never share a game.
+
+    With a book they split by a hash of the position, and without one by the side to move.
+    """
 
     GATE = "gate"
     RATING = "rating"
@@ -53,7 +56,7 @@ def opening_stream(
 
     def take(board: chess.Board) -> bool:
         key = position_key(board)
-        if key in seen or not _serves(purpose, key):
+        if key in seen or (book and not _serves(purpose, key)):
             return False
         seen.add(key)
         return True
@@ -65,7 +68,7 @@ def opening_stream(
     from fishladder_engine.games import random_opening
 
     roots = (book[index] for index in itertools.cycle(order)) if book else _starts(draws, chess960)
-    plies = BOOK_EXTENSION_PLIES if book else RANDOM_PLIES
+    plies = BOOK_EXTENSION_PLIES if book else RANDOM_PLIES + (purpose is Purpose.RATING)
     repeats = 0
     for root in roots:
         with suppress(InputError):  # No playable line follows from some positions of some books.
@@ -77,8 +80,8 @@ def opening_stream(
         repeats += 1
         if repeats == _MAX_REPEATS:
             raise InputError("the book has run out, and random moves lead to no new position")
-        if repeats % _REPEATS_PER_EXTRA_PLY == 0:
-            plies += 1
+        if repeats % _REPEATS_PER_EXTRA_MOVE == 0:
+            plies += 2  # The side to move stays.
 
 
 def _serves(purpose: Purpose, key: bytes) -> bool:

@@ -56,6 +56,11 @@ def test_gates_and_ratings_never_share_an_opening_even_from_one_book():
     assert {board.epd() for board in BOOK} < gate | rating
 
 
+def test_without_a_book_gates_and_ratings_differ_in_the_side_to_move():
+    assert {epd.split()[1] for epd in epds(200, 1, Purpose.GATE)} == {"w"}
+    assert {epd.split()[1] for epd in epds(200, 1, Purpose.RATING)} == {"b"}
+
+
 def test_chess960_draws_many_starting_positions():
     boards = list(islice(opening_stream(1, Purpose.MATCH, chess960=True), 50))
     assert all(board.chess960 and board.is_valid() for board in boards)

@@ -17,7 +17,6 @@ from fishladder_workers.records import (
     FaultKind,
     GameRecord,
     Pair,
-    pack_moves,
 )
 from fishladder_workers.uci_client import Forfeit, UciClient
 
@@ -113,7 +112,7 @@ def _play(sides: list[Side], opening: chess.Board, adjudication: Adjudication) -
         result = _result(ending, board, white_score)
     except Forfeit as forfeit:
         fault, result = forfeit.fault, 1 if mover else -1
-    moves = pack_moves(board.move_stack[len(opening.move_stack) :])
+    moves = b"".join(move.pack() for move in board.move_stack[len(opening.move_stack) :])
     return GameRecord(moves, scores, result, ending, fault, (thought[0], thought[1]))
 
 

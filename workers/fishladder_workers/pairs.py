@@ -1,5 +1,6 @@
 """Playing colour-swapped pairs of games, on a pool or in this process. Loads without numba."""
 
+import functools
 from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -11,14 +12,14 @@ import chess
 from fishladder_engine.limits import Ending, Limits
 from fishladder_engine.player import Player
 from fishladder_workers.pool import Pool
-from fishladder_workers.records import Contest, Fault, FaultKind, GameRecord, Pair, pack_moves
+from fishladder_workers.records import Contest, Fault, FaultKind, GameRecord, Pair
 from fishladder_workers.scoreboard import Scoreboard
 
 # Long enough to dwarf what a task costs Ray, or what starting two outside engines costs.
-_BATCH_SECONDS, _OUTSIDE_BATCH_SECONDS = 0.5, 8.0
+_BATCH_SECONDS, _OUTSIDE_BATCH_SECONDS = 2.0, 8.0
 _MAX_BATCH = 64
 _MOVES_A_GAME = 60
-_NODES_A_SECOND, _OUTSIDE_NODES_A_SECOND = 3e6, 5e5
+_NODES_A_SECOND, _OUTSIDE_NODES_A_SECOND = 5e6, 5e5
 
 
 @dataclass(frozen=True)
@@ -44,17 +45,21 @@ class PairPlayer:
         if self.pool is None:
             yield from _pairs_in_turn(self.contest, openings)
             return
-        pool, largest = self.pool, _largest_batch(self.contest)
+        pool, largest, in_flight = self.pool, _largest_batch(self.contest), 0
 
         def next_batch() -> list[chess.Board]:
-            # Batches shrink as the end nears, so that little is in flight when it comes.
-            size = surely_needed() // (2 * pool.workers)
-            return list(islice(openings, min(max(size, 1), largest)))
+            # Batches shrink as the end nears, so that little is wasted and no worker is left idle.
+            nonlocal in_flight
+            share = (surely_needed() - in_flight) // pool.workers
+            batch = list(islice(openings, min(max(share, 1), largest)))
+            in_flight += len(batch)
+            return batch
 
         contest = pool.share(self.contest)
         batches = ((contest, batch) for batch in iter(next_batch, []))
         with closing(pool.in_order(play_pairs, batches)) as results:
             for pairs in results:
+                in_flight -= len(pairs)
                 yield from pairs
 
 
@@ -106,7 +111,7 @@ def _compiled_pairs(
         game = play_game(searchers[white], searchers[black], opening, limits, contest.adjudication)
         flagged = game.ending is Ending.TIME_FORFEIT and game.result != 0
         return GameRecord(
-            pack_moves(game.chess_moves(opening)),
+            b"".join([_packed(code, opening.chess960) for code in game.moves.tolist()]),
             array("h", game.scores.tolist()),
             game.result,
             game.ending,
@@ -115,6 +120,13 @@ def _compiled_pairs(
 
     for opening in openings:
         yield Pair(opening, (play(opening, 0, 1), play(opening, 1, 0)))
+
+
+@functools.cache
+def _packed(code: int, chess960: bool) -> bytes:
+    from fishladder_engine.boards import decode_move
+
+    return decode_move(code, chess960).pack()
 
 
 def _largest_batch(contest: Contest) -> int:

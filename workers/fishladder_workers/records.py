@@ -87,7 +87,3 @@ class Pair:
     @property
     def half_points(self) -> int:
         return 2 + sum(self.results)
-
-
-def pack_moves(moves: Sequence[chess.Move]) -> bytes:
-    return b"".join(move.pack() for move in moves)

@@ -10,6 +10,7 @@ from fishladder_services.commands.options import Json, RayAddress, Seed, Workers
 from fishladder_services.terminal import log, print_result
 
 _MAX_GAMES = 2_000_000_000
+_SLOW_BOOK_BYTES = 3_000_000
 
 
 def match(
@@ -103,6 +104,8 @@ def match(
             replace(limits, nodes=equal_time_nodes(a, nodes)),
             replace(limits, nodes=equal_time_nodes(b, nodes)),
         )
+    if book and book.is_file() and book.stat().st_size > _SLOW_BOOK_BYTES:
+        log.info("Checking every opening of %s. A part of it would start sooner.", book)
     positions = read_book(book, chess960, book_plies) if book else None
     if positions:
         twins = f", without {positions.duplicates:,} duplicates" if positions.duplicates else ""
