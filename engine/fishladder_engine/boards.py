@@ -33,8 +33,7 @@ def set_position(position: Position, board: chess.Board) -> None:
 
 def set_game(position: Position, keys: Array, board: chess.Board) -> None:
     """Set a checked position, and the keys of those that it could repeat, ending with its own."""
-    # Only the first position is checked: legal moves cannot spoil it.
-    check_board(board.root() if board.move_stack else board)
+    check_board(board)
     keys[: FIFTY_MOVES + 1] = 0
     earlier = board.copy(stack=min(board.halfmove_clock, FIFTY_MOVES))
     for back in range(1, len(earlier.move_stack) + 1):

@@ -26,9 +26,10 @@ from fishladder_engine.limits import Limits
 from fishladder_engine.loading import load_net
 from fishladder_engine.margins import Margins
 from fishladder_engine.player import Player
-from fishladder_engine.toolkit.records import aligned_zeros, new
+from fishladder_engine.toolkit.records import Array, aligned_zeros, new
 
 EVALUATIONS = {"material": MATERIAL_EVALUATION, "net": NET_EVALUATION}
+MAX_PERFT_DEPTH = 12
 _TIMES = ("movetime", "clock", "increment", "overhead")
 _FOREVER = 2**55  # Larger budgets could overflow when they are scaled.
 
@@ -69,13 +70,17 @@ class Searcher:
         self.state.evaluation = EVALUATIONS[player.evaluation]
         self.state.margins = astuple(Margins(**dict(player.margins)))  # type: ignore[assignment]
         self._rows = load_net(self.state.net, player.data) if player.evaluation == "net" else None
-        self.table = aligned_zeros(max(int(hash_mb * 2**17), 1), np.int64)
-        self.state.table, self.state.table_slots = self.table.ctypes.data, len(self.table)
+        self.use_table(aligned_zeros(max(int(hash_mb * 2**17), 1), np.int64))
         self._root = self.state.stack.view(np.recarray)[0]
         self._histories = [
             getattr(self.state.histories, name) for name in Histories.__annotations__
         ]
         self._chess960, self._started = False, 0.0
+
+    def use_table(self, table: Array) -> None:
+        """Searchers that share a table help each other."""
+        self.table = table
+        self.state.table, self.state.table_slots = table.ctypes.data, len(table)
 
     def new_game(self) -> None:
         """Forget all, so that what follows does not depend on what went before."""
@@ -139,8 +144,8 @@ class Searcher:
 
     def perft(self, depth: int) -> Iterator[tuple[chess.Move, int]]:
         """After `begin`: each root move, with the number of lines of that depth that it starts."""
-        if not 1 <= depth < MAX_DEPTH:
-            raise InputError(f"a perft depth is from 1 to {MAX_DEPTH - 1}")
+        if not 1 <= depth <= MAX_PERFT_DEPTH:
+            raise ValueError(f"no perft of depth {depth}")
         listed = self.state.root_moves
         for code in listed.moves[: listed.count].tolist():
             yield decode_move(code, self._chess960), leaves_after(self.state, code, depth - 1)

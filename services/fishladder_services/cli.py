@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fishladder_engine.errors import FishladderError, InputError
-from fishladder_services.commands import match
+from fishladder_services.commands import engine, match, selfplay, train
 from fishladder_services.terminal import start_logging
 
 # In the order of --help. A command is named after its function.
@@ -17,6 +17,11 @@ COMMANDS: list[Callable[..., None]] = [
     # One command a line.
     match.match,
     match.sprt,
+    selfplay.selfplay,
+    train.train,
+    engine.uci,
+    engine.eval,
+    engine.bench,
 ]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -1,5 +1,6 @@
 """What a training job is told, and what it answers. Loads without numba."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from fishladder_engine.arch import Arch
@@ -52,6 +53,14 @@ class Progress:
     share_done: float
     positions: int
     loss: float  # On the latest batches.
+
+
+@dataclass(frozen=True)
+class Epoch:
+    number: int
+    training_loss: float
+    validation_loss: float | None
+    checkpoint: Callable[[], bytes]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from fishladder_engine.toolkit.records import Array
 from fishladder_storage.shards import Shard
 from fishladder_trainer.devices import Device, Samples, Stretch, device_named
 from fishladder_trainer.schedule import Visit, step_rates, visits
-from fishladder_trainer.settings import Diverged, Progress, Trained, TrainSettings
+from fishladder_trainer.settings import Diverged, Epoch, Progress, Trained, TrainSettings
 from fishladder_trainer.weights import Weights
 from fishladder_trainer.window import Window
 
@@ -27,6 +27,7 @@ def train(
     device: str = "cpu",
     threads: int = 1,
     report: Callable[[Progress], None] | None = None,
+    end_epoch: Callable[[Epoch], None] | None = None,
 ) -> Trained:
     """Fit a net, from a checkpoint or a net file if one is given. `threads` changes no result."""
     make_device = device_named(device)
@@ -39,7 +40,8 @@ def train(
     learner = make_device(weights, settings, threads)
     feed = _Feed(window, learner)
 
-    training_losses, validation_losses = [], []
+    training_losses: list[float] = []
+    validation_losses: list[float] = []
     positions = steps = epoch_positions = 0
     epoch_loss = 0.0
     for visit, samples in feed.ahead(visits(window.shares, settings)):
@@ -56,8 +58,16 @@ def train(
         if visit.ends_epoch and epoch_positions:
             training_losses.append(epoch_loss / epoch_positions)
             epoch_loss, epoch_positions = 0.0, 0
-            if (held_out := feed.validation()) is not None:
-                validation_losses.append(learner.measure(held_out) / len(held_out))
+            held_out = feed.validation()
+            validation_loss = (
+                learner.measure(held_out) / len(held_out) if held_out is not None else None
+            )
+            validation_losses += [] if validation_loss is None else [validation_loss]
+            if end_epoch:
+                losses = training_losses[-1], validation_loss
+                end_epoch(
+                    Epoch(len(training_losses), *losses, lambda: learner.weights().to_checkpoint())
+                )
     if not positions:
         raise InputError("the data is too small: all its games are held out for validation")
 

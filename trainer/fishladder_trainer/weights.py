@@ -61,13 +61,13 @@ class Weights:
             raise InputError(f"cannot start from that checkpoint: {error}") from None
 
     def to_checkpoint(self) -> bytes:
+        self._check_finite()
         tensors = {"table": self.table, "dense": self.dense}
         return pack_tensors("checkpoint", CHECKPOINT_VERSION, self.arch, tensors)
 
     def to_net(self) -> Net:
         """The very integers that the trainer's forward pass used."""
-        if not (np.isfinite(self.table).all() and np.isfinite(self.dense).all()):
-            raise Diverged("training diverged: some weights are not numbers")
+        self._check_finite()
         layout = layout_of(self.arch)
         table = layout.integer_table(self.table)
         rows = table[None, :PLANES] + (layout.bucket_rows(table) if layout.bucketed else 0)
@@ -125,6 +125,10 @@ class Weights:
                 after.weights(grown.dense)[output] = matrix[source]
                 after.biases(grown.dense)[output] = biases[source]
         return grown._tidied()
+
+    def _check_finite(self) -> None:
+        if not (np.isfinite(self.table).all() and np.isfinite(self.dense).all()):
+            raise Diverged("training diverged: some weights are not numbers")
 
     def _tidied(self) -> "Weights":
         """Restore, in place, what the kernels rely on."""

@@ -1,8 +1,11 @@
 """A unit of self-play: whole games in, one shard out, the same wherever it is played."""
 
+import random
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import chess
 import numpy as np
 
 from fishladder_engine.player import Player
@@ -10,6 +13,7 @@ from fishladder_storage.shards import encode_shard, rows_digest
 
 TABLE_BYTES_PER_NODE = 512  # A table for a few dozen moves' nodes stays in the CPU's cache.
 MIN_TABLE_MB, MAX_TABLE_MB = 0.125, 16
+POSITIONS_IN_GAME = 70
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,15 @@ class PlayedUnit:
     games: int
     nodes: int
     cpu_seconds: float
+
+
+def book_share(
+    book: Sequence[chess.Board], seed: int, number: int, positions: int
+) -> tuple[str, ...]:
+    """About one position for each game of a unit, so that a large book need not travel."""
+    count = min(len(book), positions // POSITIONS_IN_GAME + 1)
+    chosen = random.Random(f"book {seed} {number}").sample(range(len(book)), count)
+    return tuple(book[index].shredder_fen() for index in chosen)
 
 
 def play_unit(player: Player, unit: SelfplayUnit) -> PlayedUnit:
