@@ -2,12 +2,11 @@
 
 import functools
 
-from fishladder_trainer.settings import TrainSettings
-from fishladder_trainer.training import train
-
 from fishladder_engine.arch import Arch
 from fishladder_engine.netfile import net_player
 from fishladder_engine.player import MATERIAL, Player
+from fishladder_trainer.settings import TrainSettings
+from fishladder_trainer.training import train
 from fishladder_workers.selfplay import SelfplayUnit, play_unit
 
 POSITIONS, EPOCHS = 500_000, 4

@@ -10,8 +10,8 @@ class Player:
     """Our own engine with one evaluation."""
 
     name: str
-    evaluation: str = "net"  # Or "material" or "classic".
-    data: bytes = field(default=b"", repr=False)  # The net file.
+    evaluation: str = "net"  # Or "material", "classic", or "recomputed": a net, not incremental.
+    data: bytes = field(default=b"", repr=False)  # The net file, or the classic weights.
     arch: Arch | None = None
     margins: tuple[tuple[str, int], ...] = ()  # Overrides of the search's defaults.
 

@@ -9,15 +9,19 @@ import chess
 import numpy as np
 
 from fishladder_engine.boards import decode_move, encode_move, set_game
+from fishladder_engine.classic import weights_of
+from fishladder_engine.compiled.classic import load_classic
 from fishladder_engine.compiled.deepening import MAX_DEPTH, deepen, prepare, start_clock
 from fishladder_engine.compiled.node import evaluate_line
 from fishladder_engine.compiled.perft import leaves_after
 from fishladder_engine.compiled.state import (
+    CLASSIC_EVALUATION,
     MATE,
     MATE_BOUND,
     MATERIAL_EVALUATION,
     MAX_PLY,
     NET_EVALUATION,
+    RECOMPUTED_EVALUATION,
     Histories,
     Search,
 )
@@ -28,7 +32,12 @@ from fishladder_engine.margins import Margins
 from fishladder_engine.player import Player
 from fishladder_engine.toolkit.records import Array, aligned_zeros, new
 
-EVALUATIONS = {"material": MATERIAL_EVALUATION, "net": NET_EVALUATION}
+EVALUATIONS = {
+    "material": MATERIAL_EVALUATION,
+    "classic": CLASSIC_EVALUATION,
+    "net": NET_EVALUATION,
+    "recomputed": RECOMPUTED_EVALUATION,
+}
 MAX_PERFT_DEPTH = 12
 _TIMES = ("movetime", "clock", "increment", "overhead")
 _FOREVER = 2**55  # Larger budgets could overflow when they are scaled.
@@ -69,7 +78,9 @@ class Searcher:
         self.state = new(Search)
         self.state.evaluation = EVALUATIONS[player.evaluation]
         self.state.margins = astuple(Margins(**dict(player.margins)))  # type: ignore[assignment]
-        self._rows = load_net(self.state.net, player.data) if player.evaluation == "net" else None
+        self._rows = load_net(self.state.net, player.data) if player.arch else None
+        if player.evaluation == "classic":
+            load_classic(self.state.classic, weights_of(player))
         self.use_table(aligned_zeros(max(int(hash_mb * 2**17), 1), np.int64))
         self._root = self.state.stack.view(np.recarray)[0]
         self._histories = [

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fishladder_engine.errors import FishladderError, InputError
-from fishladder_services.commands import engine, match, selfplay, train
+from fishladder_services.commands import engine, match, selfplay, train, tune
 from fishladder_services.terminal import start_logging
 
 # In the order of --help. A command is named after its function.
@@ -19,6 +19,7 @@ COMMANDS: list[Callable[..., None]] = [
     match.sprt,
     selfplay.selfplay,
     train.train,
+    tune.tune,
     engine.uci,
     engine.eval,
     engine.bench,

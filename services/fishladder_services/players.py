@@ -54,9 +54,10 @@ def _own_player(source: str) -> Player:
     if source in _BUILT_IN:
         return _BUILT_IN[source]
     from fishladder_engine.netfile import net_player, random_net
+    from fishladder_engine.player_files import read_player
 
     if source == "random":
         return net_player(random_net(_RANDOM_ARCH, 0), "random")
     if Path(source).is_file():
-        return net_player(Path(source).read_bytes(), source)
+        return read_player(Path(source))
     raise InputError(f"{source!r} is no player: name {_SPELLINGS}")

@@ -3,17 +3,22 @@
 import hashlib
 import os
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".fishladder-partial"
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    write_parts_atomically(path, [data], mode)
+
+
+def write_parts_atomically(path: Path, parts: Iterable[bytes], mode: int = 0o666) -> None:
     """Write aside, sync, rename. On any failure `path` keeps what it held."""
     aside = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:
         with open(aside, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         aside.replace(path)

@@ -133,6 +133,17 @@ def refresh(net: Network, position: Position, side: int, result: Accumulator) ->
 
 
 @inline
+def recompute(net: Network, position: Position, side: int, result: Accumulator) -> None:
+    """Sum the rows of all the pieces, as an engine without incremental updates must."""
+    view, rows = _view(net, position, side), int16s_at(net.rows)
+    _copy(net, net.bias, result)
+    for square in squares(occupancy(position)):
+        row = _row(net, view, side, piece_on(position, square), square)
+        for i in range(0, net.width, SHORTS):
+            store(result.values, i, load(result.values, i) + load(rows, row + i))
+
+
+@inline
 def advance(
     net: Network, before: Position, move: int, after: Position, old: Accumulators, new: Accumulators
 ) -> None:

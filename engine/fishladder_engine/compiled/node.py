@@ -1,7 +1,7 @@
 """What every node does: step into it, evaluate it, and see whether it is drawn or out of time."""
 
+from fishladder_engine.compiled.baselines import baseline_score
 from fishladder_engine.compiled.history import arrival_of, correction
-from fishladder_engine.compiled.material import material_score
 from fishladder_engine.compiled.movegen import legal_moves
 from fishladder_engine.compiled.nnue import advance, net_output, refresh
 from fishladder_engine.compiled.position import is_dead, make_move, make_null_move
@@ -44,7 +44,7 @@ def evaluate(search: Search, ply: int) -> int:
     """The raw static score for the side to move. The ply before must have been evaluated."""
     frame, net = search.stack[ply], search.net
     if search.evaluation != NET_EVALUATION:
-        return material_score(frame.position)
+        return baseline_score(search, frame)
     if ply:
         parent = search.stack[ply - 1]
         old, new = parent.accumulators, frame.accumulators

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from fishladder_engine.compiled.classic import Classic
 from fishladder_engine.compiled.movegen import MAX_MOVES, MoveList
 from fishladder_engine.compiled.nnue import Accumulators, Network
 from fishladder_engine.compiled.position import Position
@@ -18,7 +19,7 @@ MAX_EVALUATION = 20_000
 INFINITE = MATE + 1
 FIFTY_MOVES = 100
 CORRECTION_SLOTS = 4096
-MATERIAL_EVALUATION, NET_EVALUATION = range(2)
+MATERIAL_EVALUATION, NET_EVALUATION, CLASSIC_EVALUATION, RECOMPUTED_EVALUATION = range(4)
 
 
 class Frame:
@@ -88,3 +89,4 @@ class Search:
     stack: Annotated[Array, Frame, MAX_PLY + 3]  # Plies -1 and -2 wrap round to blank frames.
     histories: Histories
     net: Network
+    classic: Classic

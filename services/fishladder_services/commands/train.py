@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from fishladder_engine.arch import Arch
-from fishladder_engine.errors import InputError
 from fishladder_services.commands.options import Json
+from fishladder_services.commands.outputs import check_outputs
 from fishladder_services.terminal import log, print_result, progress
 from fishladder_trainer.settings import Epoch, Progress, TrainSettings
 
@@ -58,7 +58,7 @@ def train(
         seed=seed,
     )
     shards = find_shards(data)
-    _check_outputs([path for path in (out, checkpoint) if path], shards)
+    check_outputs([path for path in (out, checkpoint) if path], shards)
     first_weights = start.read_bytes() if start else None
     device_named(device)
     from fishladder_trainer import training
@@ -89,18 +89,3 @@ def train(
         "validation_losses": trained.validation_losses,
     }
     print_result(as_json, values, f"{out}: {settings.arch}, from {trained.positions:,} positions")
-
-
-def _check_outputs(outputs: list[Path], shards: list[Path]) -> None:
-    """Find out now, rather than after the training."""
-    taken = {shard.resolve() for shard in shards}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise InputError(
-                f"{path} is named twice: writing it would destroy a shard or an output"
-            )
-        taken.add(path.resolve())
-        if path.is_dir():
-            raise InputError(f"{path} is a folder: name a file")
-        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-            raise InputError(f"cannot write {path}: {path.parent} is not a writable folder")

@@ -1,0 +1,48 @@
+"""`tune`: fitting the classic evaluation."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fishladder_services.commands.options import Json
+from fishladder_services.commands.outputs import check_outputs
+from fishladder_services.terminal import print_result, progress
+
+_BATCH_SIZE, _LEARNING_RATE = 1024, 0.005
+
+
+def tune(
+    data: Annotated[
+        list[Path], typer.Argument(metavar="DATA...", help="Shards: files, folders or a run.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The weights, which are a PLAYER.")],
+    epochs: Annotated[float, typer.Option(help="Passes over the data.")] = 6,
+    td_lambda: Annotated[
+        float, typer.Option(help="1 fits the games' results alone, and 0 the scores alone.")
+    ] = 0.9,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the shuffle.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Fit the classic evaluation to games, by the Texel method."""
+    from fishladder_engine.arch import Arch
+    from fishladder_storage.files import write_atomically
+    from fishladder_storage.shards import find_shards
+    from fishladder_trainer.settings import TrainSettings
+
+    unused = Arch("piece", 32)
+    settings = TrainSettings(unused, epochs, _LEARNING_RATE, _BATCH_SIZE, td_lambda, seed=seed)
+    shards = find_shards(data)
+    check_outputs([out], shards)
+    from fishladder_trainer import tuning
+
+    with progress() as report:
+        tuned = tuning.tune(
+            shards, settings, lambda now: report(now.share_done, 1, f"loss {now.loss:.5f}")
+        )
+    write_atomically(out, tuned.weights)
+    loss = tuned.validation_loss
+    values = {"positions": tuned.positions, "cpu_seconds": tuned.cpu_seconds}
+    text = f"{out}: {tuned.positions:,} positions in {tuned.cpu_seconds:.1f} CPU-seconds"
+    text += "" if loss is None else f", validation loss {loss:.5f}"
+    print_result(as_json, {**values, "validation_loss": loss}, text)
