@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from fishladder_services.cli import execute
+from fishladder_workers.pool import Pool
 from match_checks import assert_nothing_survives, fake_engine, pids_in, replay, wait_until
 
 FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
@@ -94,6 +95,23 @@ def test_a_state_that_does_not_fit_is_refused_and_kept(run, change, complaint):
     state.write_text(changed := json.dumps(change(json.loads(state.read_text()))))
     assert complaint in run(f"{command} --games 4", status=2).err
     assert state.read_text() == changed
+
+
+def test_a_match_on_a_cluster_equals_one_played_here(run):
+    command = "match material random --games 40 --nodes 200 --json"
+    with Pool(2):
+        import ray
+
+        joining = [
+            FISHLADDER,
+            *command.split(),
+            "--ray-address",
+            ray.get_runtime_context().gcs_address,
+        ]
+        on_cluster = subprocess.run(
+            joining, capture_output=True, text=True, timeout=120, check=True
+        )
+    assert on_cluster.stdout == run(f"{command} --workers 1").out
 
 
 def test_forfeits_are_in_the_report(run, tmp_path):

@@ -11,8 +11,9 @@ from contextlib import suppress
 _ERROR_OUTPUT_BYTES = 500
 _LONGEST_LINE = 1 << 16
 _QUIT_SECONDS = 0.2
-# Waits for its input to close, which happens however we end, then kills its process group.
-_WATCHDOG = ("/bin/sh", "-c", "read line; kill -s KILL 0")
+# Kills a process group if its input closes with no line sent, as it does however we die. The
+# work is a subshell's, because a dying Ray worker first kills its own children.
+_WATCHDOG = ("/bin/sh", "-c", 'exec 3<&0; (read line <&3 || kill -s KILL -- "-$0") & wait')
 
 
 class EngineProcess:
@@ -22,15 +23,12 @@ class EngineProcess:
     """
 
     def __init__(self, command: Sequence[str]) -> None:
-        self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
-        try:
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(
-                command, 0, stdin=pipe, stdout=pipe, stderr=pipe, process_group=self._watchdog.pid
-            )
-        except OSError:
-            self._watchdog.communicate()
-            raise
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(
+            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
+        )
+        watchdog = (*_WATCHDOG, str(self._process.pid))
+        self._watchdog = subprocess.Popen(watchdog, stdin=pipe, process_group=0)
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input = self._process.stdin.fileno()
         self._output = self._process.stdout.fileno()
@@ -73,8 +71,9 @@ class EngineProcess:
         with self._watchdog, self._process:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_QUIT_SECONDS)
-            os.killpg(self._watchdog.pid, signal.SIGKILL)
-            self._process.kill()  # It may have left the group.
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._watchdog.communicate(b"\n")
             with suppress(BlockingIOError):
                 self._read_errors()
         return self._process.returncode
