@@ -6,7 +6,7 @@ from fishladder_engine.player import Player
 REFERENCE_ARCH = Arch("piece", 64)
 
 # Nanoseconds a node, from benchmarks/equal_time.py. Only their ratios matter.
-HANDMADE_COSTS = {"material": 138.0, "classic": 160.0}  # The second is an estimate.
+HANDMADE_COSTS = {"material": 138.0, "classic": 199.0}
 NET_COSTS = {
     "search": 140.0,
     "width": 0.0748,
