@@ -36,13 +36,11 @@ def king_views(arch: Arch) -> NDArray[np.int32]:
 def _king_regions(count: int) -> NDArray[np.int64]:
     """Cut files a-d into regions, finest near home, where a king's square matters most."""
     rank, file = np.divmod(np.arange(64), 8)
-    # Each cut takes the squares from (rank, file) to the right, up to its last rank.
+    # A cut at (rank, file) splits that square's region: rightwards, and up to its last rank.
     cuts = [(1, 0, 7), (0, 2, 0), (2, 0, 7), (1, 2, 1), (0, 3, 0), (0, 1, 0), (4, 0, 7), (2, 2, 3)]
     cuts += [(1, 1, 1), (1, 3, 1), (3, 0, 3), (4, 2, 7), (3, 2, 3), (6, 0, 7), (6, 2, 7)]
     regions = np.zeros(64, np.int64)
     for region, (first_rank, first_file, last_rank) in enumerate(cuts[: count - 1], 1):
         inside = (first_rank <= rank) & (rank <= last_rank) & (file >= first_file)
-        if first_file:  # A cut along a file splits only the region that it starts in.
-            inside &= regions == regions[8 * first_rank + first_file]
-        regions[inside] = region
+        regions[inside & (regions == regions[8 * first_rank + first_file])] = region
     return regions

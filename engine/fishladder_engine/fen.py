@@ -5,6 +5,7 @@ import chess
 from fishladder_engine.errors import InputError
 
 MAX_FEN_LENGTH = 400
+_UNREACHABLE_BUT_PLAYABLE = chess.STATUS_IMPOSSIBLE_CHECK
 
 
 def parse_fen(text: str, chess960: bool = False) -> chess.Board:
@@ -25,6 +26,6 @@ def parse_fen(text: str, chess960: bool = False) -> chess.Board:
 
 
 def check_board(board: chess.Board) -> None:
-    if status := board.status():
+    if status := board.status() & ~_UNREACHABLE_BUT_PLAYABLE:
         faults = ", ".join(str(flag.name).lower().replace("_", " ") for flag in status)
         raise InputError(f"illegal FEN {board.fen()!r}: {faults}")

@@ -60,6 +60,7 @@ def encode_shard(columns: Columns) -> bytes:
         table,
         sink,
         compression="zstd",
+        compression_level=6,
         use_dictionary=False,
         column_encoding=_ENCODINGS,
         write_statistics=False,

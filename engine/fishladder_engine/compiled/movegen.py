@@ -151,7 +151,7 @@ def would_generate(position: Position, move: int) -> bool:
     if kind == PAWN:
         reach = PAWN_ATTACKS[side, origin]
         if flag == EN_PASSANT:
-            return bool(target == position.en_passant and reach >> target & 1)
+            return bool(0 < target == position.en_passant and reach >> target & 1)
         push = forward(1 << origin, side) & ~occupied
         reach = reach & occupied | push | _double_pushes(push, side) & ~occupied
         reach &= BACK_RANKS if flag else ~BACK_RANKS

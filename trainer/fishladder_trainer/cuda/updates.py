@@ -73,7 +73,7 @@ def update_table_kernel(shape: Geometry) -> Any:
                     row = SHARED_ROWS + bucket * PLANES + plane
                     used |= np.int64(touched[slot * shape.rows + row]) << bucket
                 while used:
-                    bucket = np.int64(cuda.ffs(used)) - 1 & 63
+                    bucket = cuda.ffs(used) - 1 & 63
                     used &= -2 << bucket
                     row = SHARED_ROWS + bucket * PLANES + plane
                     own, gradient[row * shape.width + column] = (

@@ -1,0 +1,68 @@
+"""The engine in fresh processes: from its cache, for other CPUs, and with bounds checked."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fishladder_engine.toolkit import jit
+
+WORKOUT = """
+import itertools
+from chess_samples import random_player
+from fishladder_engine.bench import bench, signature
+from fishladder_engine.games import selfplay_games
+from fishladder_engine.searcher import Searcher
+
+print(signature())
+for arch in ("piece-96", "king4-64+buckets8", "halfkp-160-32-16"):
+    games = selfplay_games(Searcher(random_player(arch), 0.1), "seed", 200, chess960=True)
+    print(bench(random_player(arch), 8)[0], [g.scores.tolist() for g in itertools.islice(games, 8)])
+"""
+
+
+def workout(**environment):
+    environment = os.environ | environment | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    command = [sys.executable, "-c", WORKOUT]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+
+@pytest.fixture(scope="module")
+def native():
+    return workout()
+
+
+def test_a_new_process_loads_the_cache(native):
+    again = workout()
+    assert again.stdout == native.stdout
+    assert again.stderr == ""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the targets are x86's")
+@pytest.mark.parametrize(
+    "environment",
+    [
+        {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"},
+        {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"},
+    ],
+    ids=["avx2", "generic with bounds checks"],
+)
+def test_every_target_plays_the_same(native, environment, tmp_path):
+    other = workout(FISHLADDER_CACHE_DIR=str(tmp_path), **environment)
+    assert other.stdout == native.stdout
+    assert other.stderr.count("Compiling the engine") == 1
+    assert any(tmp_path.rglob("*.nbc"))
+
+
+def test_any_edit_to_the_sources_moves_the_cache(tmp_path, monkeypatch):
+    (tmp_path / "edited" / "deep").mkdir(parents=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "edited", __import__("edited"))
+    folders = set()
+    for text in ("LIMIT = 1", "LIMIT = 2", "LIMIT = 1"):
+        (tmp_path / "edited" / "deep" / "callee.py").write_text(text)
+        folders.add(jit.cache_folder.__wrapped__("edited"))
+    assert len(folders) == 2
