@@ -4,9 +4,9 @@ import os
 import socket
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
 from fishladder_engine.errors import FishladderError
@@ -27,6 +27,7 @@ class Activity:
     failures: int = 0
     cpu_seconds: float = 0.0
     busy_seconds: float = 0.0
+    since: float = field(default_factory=time.monotonic)  # When its first task began.
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class _Outcome:
 
 def _work(function: Callable[..., Any], *args: Any) -> _Outcome:
     """Runs on a worker. An error travels as a value, so that it arrives with the worker's name."""
-    cpu_start, start = time.process_time(), time.monotonic()
+    cpu_start, start = _cpu_seconds(), time.monotonic()
     value, failure = None, None
     try:
         value = function(*args)
@@ -49,27 +50,37 @@ def _work(function: Callable[..., Any], *args: Any) -> _Outcome:
     except Exception as error:
         failure = FishladderError(f"a worker failed with {type(error).__name__}: {error}")
     worker = f"{socket.gethostname()}/{os.getpid()}"
-    return _Outcome(
-        value, failure, worker, time.process_time() - cpu_start, time.monotonic() - start
-    )
+    return _Outcome(value, failure, worker, _cpu_seconds() - cpu_start, time.monotonic() - start)
+
+
+def _cpu_seconds() -> float:
+    """Of this process and of its children that have ended, such as outside engines."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 class Job(Generic[T]):
     """One call on a worker. Ray runs it again if the worker dies."""
 
-    def __init__(self, pool: "Pool", reference: Any) -> None:
+    def __init__(self, pool: "Pool", cpus: int) -> None:
         self._pool = pool
-        self._reference = reference
+        self._cpus = cpus
         self._outcome: _Outcome | None = None
 
     def done(self) -> bool:
-        self._pool._collect([self], timeout=0)
+        """As far as the pool has seen: it looks whenever it waits, for any job."""
         return self._outcome is not None
+
+    @property
+    def worker(self) -> str:
+        """Who ran it, once it is done: a key of `Pool.activity`."""
+        assert self._outcome
+        return self._outcome.worker
 
     def result(self) -> T:
         """Wait for the call's value, or raise its error as a FishladderError."""
         while self._outcome is None:
-            self._pool._collect([self], _HEARTBEAT_SECONDS)
+            self._pool._wait_for_any()
         if self._outcome.error:
             raise self._outcome.error
         value: T = self._outcome.value
@@ -95,6 +106,7 @@ class Pool:
         self._most_workers = workers
         self._heartbeat = heartbeat
         self._exit_stack = ExitStack()
+        self._running: dict[Any, Job[Any]] = {}
         self._nodes: list[dict[str, float]] = []
         self._counted_at = -_RECOUNT_SECONDS
 
@@ -133,7 +145,11 @@ class Pool:
     def submit(
         self, function: Callable[..., T], *args: Any, cpus: int = 1, gpus: int = 0
     ) -> Job[T]:
-        return Job(self, self._task.options(num_cpus=cpus, num_gpus=gpus).remote(function, *args))
+        job: Job[T] = Job(self, cpus)
+        self._running[self._task.options(num_cpus=cpus, num_gpus=gpus).remote(function, *args)] = (
+            job
+        )
+        return job
 
     def in_order(
         self, function: Callable[..., T], arguments: Iterable[tuple[Any, ...]]
@@ -143,29 +159,43 @@ class Pool:
         Once closed it starts nothing more. The few calls under way run out unseen, since
         cancelling one could interrupt a worker in the middle of an import.
         """
+        return (job.result() for job in self.jobs_in_order(function, arguments))
+
+    def jobs_in_order(
+        self, function: Callable[..., T], arguments: Iterable[tuple[Any, ...]]
+    ) -> Generator[Job[T], None, None]:
+        """As `in_order`, but yields the finished jobs."""
         waiting = iter(arguments)
         jobs: deque[Job[T]] = deque()
         while True:
-            workers = self.workers
-            # A spare call in the queue keeps a worker busy while we handle its last result.
-            room = workers + max(1, workers // 4) - sum(job._outcome is None for job in jobs)
-            for _ in range(min(room, workers * _RESULTS_AHEAD - len(jobs))):
-                if (args := next(waiting, None)) is not None:
-                    jobs.append(self.submit(function, *args))
+            while len(jobs) < self.workers * _RESULTS_AHEAD and (not jobs or self._has_room()):
+                if (args := next(waiting, None)) is None:
+                    break
+                jobs.append(self.submit(function, *args))
             if not jobs:
                 return
-            if jobs[0]._outcome is None:
-                self._collect(jobs, _HEARTBEAT_SECONDS)
+            if jobs[0].done():
+                yield jobs.popleft()
             else:
-                yield jobs.popleft().result()
+                self._wait_for_any()
 
-    def _collect(self, jobs: Sequence[Job[Any]], timeout: float) -> None:
-        """Wait until one more of `jobs` has ended, or the time is up."""
+    def _has_room(self) -> bool:
+        """Spare calls in the queue keep the workers busy while we handle their results.
+
+        They would also snatch each core that a job for several cores is waiting for.
+        """
+        cpus = [job._cpus for job in self._running.values()]
+        spare = max(1, self.workers // 4) if max(cpus, default=1) == 1 else 0
+        return sum(cpus) < self.workers + spare
+
+    def _wait_for_any(self) -> None:
+        """Until a job has ended, or the next heartbeat is due."""
         import ray
 
         self._heartbeat()
-        running = {job._reference: job for job in jobs if job._outcome is None}
-        ended, _ = ray.wait(list(running), timeout=timeout) if running else ([], [])
+        running = list(self._running)
+        ray.wait(running, timeout=_HEARTBEAT_SECONDS)
+        ended, _ = ray.wait(running, num_returns=len(running), timeout=0)
         for reference in ended:
             try:
                 outcome = ray.get(reference)
@@ -173,8 +203,9 @@ class Pool:
                 cause = str(error).strip().partition("\n")[0]
                 failure = FishladderError(f"a task was lost every time that it ran: {cause}")
                 outcome = _Outcome(None, failure, "lost", 0.0, 0.0)
-            running[reference]._outcome, running[reference]._reference = outcome, None
-            activity = self.activity.setdefault(outcome.worker, Activity())
+            self._running.pop(reference)._outcome = outcome
+            began = time.monotonic() - outcome.seconds
+            activity = self.activity.setdefault(outcome.worker, Activity(since=began))
             activity.tasks += 1
             activity.failures += outcome.error is not None
             activity.cpu_seconds += outcome.cpu_seconds

@@ -13,9 +13,9 @@ import psutil
 
 from fishladder_engine.errors import FishladderError
 from fishladder_workers.ray_environment import (
-    LOOPBACK_ONLY,
-    PRIVATE_TOKEN,
+    PRIVATE,
     QUIET,
+    cluster_environment,
     own_home,
     scratch_folder,
 )
@@ -27,14 +27,16 @@ _DRIVER_OPTIONS: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_drive
 @contextmanager
 def local_ray(workers: int | None) -> Iterator[None]:
     """A private Ray on loopback. Without a count, one worker for each core that we may use."""
-    os.environ.update(QUIET | LOOPBACK_ONLY | PRIVATE_TOKEN)
+    os.environ.update(QUIET | PRIVATE)
     import ray
     from ray._private.utils import get_num_cpus
 
+    if ray._private.ray_constants.ENABLE_RAY_CLUSTER:
+        raise FishladderError("Ray was imported before its settings, and would listen everywhere")
     # Ray knows a container's CPU quota, but not the affinity mask.
     cores = max(1, min(int(get_num_cpus()), len(os.sched_getaffinity(0))))
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(scratch_folder()))
+        scratch = stack.enter_context(scratch_folder())
         stack.callback(_end_local_ray, scratch)
         with own_home(scratch), _own_sigterm_handler():
             ray.init(
@@ -50,8 +52,7 @@ def local_ray(workers: int | None) -> Iterator[None]:
 @contextmanager
 def cluster_ray(address: str) -> Iterator[None]:
     """Join the cluster that this machine is a node of, with the token from the environment."""
-    on_loopback = address.startswith(("127.", "localhost:"))
-    os.environ.update(QUIET | (LOOPBACK_ONLY if on_loopback else {}))
+    os.environ.update(cluster_environment(address))
     import ray
 
     try:
