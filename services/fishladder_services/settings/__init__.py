@@ -1,0 +1,1 @@
+"""A run's settings: the model, the presets, and the schedule that changes them as it grows."""

@@ -1,0 +1,36 @@
+"""What the settings are at each point of a run. It follows the positions, never the clock."""
+
+import hashlib
+import math
+
+from fishladder_services.settings.model import Selfplay, Settings, flatten, nest
+
+
+def settings_at(settings: Settings, positions: int) -> Settings:
+    """With every stage applied that `positions` has reached."""
+    flat = flatten(settings.model_dump(exclude={"schedule"}))
+    for stage in settings.schedule:
+        if stage.from_positions <= positions:
+            flat |= stage.changes
+    return Settings.model_validate(nest(flat))
+
+
+def round_positions(selfplay: Selfplay, positions_before: int) -> int:
+    grown = max(selfplay.min_positions, round(selfplay.growth * positions_before))
+    return min(grown, selfplay.max_positions)
+
+
+def cut_into_units(selfplay: Selfplay, whole_round: int, positions: int) -> list[int]:
+    """The sizes of the units for `positions` of a round that holds `whole_round`."""
+    if positions <= 0:
+        return []
+    usual = max(selfplay.min_unit_positions, whole_round // selfplay.units)
+    count = max(1, positions // usual, math.ceil(positions / selfplay.max_unit_positions))
+    size, larger = divmod(positions, count)
+    return [size + 1] * larger + [size] * (count - larger)
+
+
+def derived_seed(run_seed: int, purpose: str, number: int) -> int:
+    """Unrelated 62-bit seeds, so that runs 1 and 2 share no unit."""
+    digest = hashlib.sha256(f"{run_seed}/{purpose}/{number}".encode()).digest()
+    return int.from_bytes(digest[:8]) >> 2
