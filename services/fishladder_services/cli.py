@@ -9,12 +9,33 @@ from typing import Annotated
 import typer
 
 from fishladder_engine.errors import FishladderError, InputError
-from fishladder_services.commands import engine, match, selfplay, train, tune
+from fishladder_services.commands import (
+    engine,
+    match,
+    node,
+    pull,
+    run,
+    selfplay,
+    status,
+    steer,
+    train,
+    tune,
+)
 from fishladder_services.terminal import start_logging
 
 # In the order of --help. A command is named after its function.
 COMMANDS: list[Callable[..., None]] = [
-    # One command a line.
+    run.run,
+    status.status,
+    run.serve,
+    pull.pull,
+    steer.pause,
+    steer.resume,
+    steer.stop,
+    steer.submit,
+    steer.rollback,
+    steer.set,
+    node.node,
     match.match,
     match.sprt,
     selfplay.selfplay,

@@ -3,15 +3,21 @@
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from fishladder_engine.arch import Arch
 from fishladder_engine.errors import InputError
 from fishladder_engine.player import MATERIAL, OutsideEngine, Player
+from fishladder_services.remote import RemoteRun, is_url
+from fishladder_storage.ledger import NotFound
+from fishladder_storage.records import Generation
+from fishladder_storage.run_folder import RunFolder, read_verified
 
 _BUILT_IN = {"material": MATERIAL, "classic": Player("classic", "classic")}
 _RANDOM_ARCH = Arch("piece", 64)
 _OPTION_START = re.compile(r",(?=[^,=]+=)")  # Other commas belong to a path or a value.
+_GENERATION = re.compile(r"(.+)@([0-9]{1,9})")
 _SPELLINGS = "material, classic, random, a net file, a run folder, FOLDER@N, a URL or uci:COMMAND"
 
 
@@ -37,6 +43,17 @@ def resolve_own_player(text: str) -> Player:
     return player
 
 
+def generation_player(folder: RunFolder, generation: Generation, name: str = "") -> Player:
+    name = name or f"generation {generation.number}"
+    if generation.arch in _BUILT_IN:
+        return replace(_BUILT_IN[generation.arch], name=name)
+    if generation.sha256 is None:
+        raise NotFound(f"generation {generation.number} has no net: {generation.note}")
+    from fishladder_engine.netfile import net_player
+
+    return net_player(read_verified(folder.net(generation.sha256)), name)
+
+
 def _outside_engine(command_line: str, options: dict[str, str]) -> OutsideEngine:
     try:
         program, *arguments = shlex.split(command_line)
@@ -60,4 +77,13 @@ def _own_player(source: str) -> Player:
         return net_player(random_net(_RANDOM_ARCH, 0), "random")
     if Path(source).is_file():
         return read_player(Path(source))
-    raise InputError(f"{source!r} is no player: name {_SPELLINGS}")
+    numbered = _GENERATION.fullmatch(source) if not Path(source).exists() else None
+    run, number = (numbered[1], int(numbered[2])) if numbered else (source, None)
+    if is_url(run):
+        return net_player(RemoteRun(run).net(number), source)
+    if not Path(run).is_dir():
+        raise InputError(f"{source!r} is no player: name {_SPELLINGS}")
+    folder = RunFolder(Path(run))
+    with folder.ledger() as ledger:
+        generation = ledger.champion() if number is None else ledger.generation(number)
+    return generation_player(folder, generation, f"{run.rstrip('/')}@{generation.number}")

@@ -29,7 +29,7 @@ def start_logging() -> None:
 
 
 def print_result(as_json: bool, values: Mapping[str, Any], text: str) -> None:
-    print(json.dumps(values, allow_nan=False) if as_json else text)
+    print(json.dumps(values, allow_nan=False) if as_json else text, flush=True)
 
 
 @contextmanager

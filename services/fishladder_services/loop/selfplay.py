@@ -1,0 +1,98 @@
+"""A round's units: planning them, playing them, and playing again any that were damaged."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import cache
+
+from fishladder_engine.player import Player
+from fishladder_services.loop.run import Run
+from fishladder_services.settings.model import Settings
+from fishladder_services.settings.schedule import cut_into_units, derived_seed, round_positions
+from fishladder_storage.files import file_sha256, sha256
+from fishladder_storage.records import Unit
+from fishladder_workers.selfplay import PlayedUnit, SelfplayUnit, play_unit
+
+
+def plan_round(run: Run, number: int) -> None:
+    """Fix the round's remaining units, and those of the next that overlap its training."""
+    ledger = run.ledger
+    if ledger.fact("planned_round", 0) >= number:
+        return
+    with ledger.transaction():
+        settings, before = run.settings(), ledger.fact("planned_positions", 0)
+        early = ledger.scalar("SELECT total(positions) FROM units WHERE round = ?", number)
+        whole = max(round_positions(settings.selfplay, before), int(early))
+        _add_units(run, settings, number, whole, whole - int(early))
+        ledger.set_fact("planned_positions", before + whole)
+        ledger.set_fact("planned_round", number)
+
+        settings = run.settings()
+        whole = round_positions(settings.selfplay, before + whole)
+        _add_units(run, settings, number + 1, whole, round(whole * settings.selfplay.ahead))
+
+
+def unplayed_units(run: Run) -> list[Unit]:
+    return run.ledger.all(Unit, "WHERE sha256 IS NULL ORDER BY number")
+
+
+def play_units(run: Run, units: Sequence[Unit]) -> Generator[Unit, None, None]:
+    """Yield each unit, in order, once it is stored."""
+
+    @cache
+    def shared_player(generation: int) -> Player:
+        return run.pool.share(run.player(generation))
+
+    calls = ((shared_player(unit.player), _order_for(unit)) for unit in units)
+    with closing(run.pool.jobs_in_order(play_unit, calls)) as jobs:
+        for unit, job in zip(units, jobs, strict=True):
+            played = job.result()
+            _store(run, unit, played)
+            run.monitor.workers.add_selfplay(job.worker, played)
+            yield unit
+
+
+def reopen_damaged_units(run: Run, units: Sequence[Unit]) -> bool:
+    """Set aside each shard that differs from its hash, to be played again. True if any did."""
+    found = False
+    for unit in units:
+        run.monitor.beat()
+        path = run.folder.shard(unit)
+        if path.exists() and file_sha256(path) == unit.sha256:
+            continue
+        if path.exists():
+            path.replace(path.with_suffix(".damaged"))
+        found, unit.sha256 = True, None
+        with run.ledger.transaction():
+            run.ledger.save(unit)
+            run.ledger.add_to_facts(positions=-unit.kept, games=-unit.games, shard_bytes=-unit.size)
+            name = path.relative_to(run.folder.root)
+            run.monitor.event(f"{name} is missing or damaged, and will be played again", "warning")
+    return found
+
+
+def _add_units(run: Run, settings: Settings, number: int, whole: int, positions: int) -> None:
+    selfplay, champion = settings.selfplay, run.ledger.fact("champion")
+    sizes = cut_into_units(selfplay, whole, positions)
+    for unit, size in enumerate(sizes, run.ledger.next_key(Unit)):
+        seed = derived_seed(settings.seed, "selfplay", unit)
+        run.ledger.save(Unit(unit, number, champion, seed, size, selfplay.nodes, selfplay.chess960))
+
+
+def _order_for(unit: Unit) -> SelfplayUnit:
+    return SelfplayUnit(unit.number, unit.seed, unit.positions, unit.nodes, chess960=unit.chess960)
+
+
+def _store(run: Run, unit: Unit, played: PlayedUnit) -> None:
+    """The file comes first: if we die before the ledger knows it, it is written again."""
+    run.folder.store(run.folder.shard(unit), played.shard)
+    unit.sha256, unit.size = sha256(played.shard), len(played.shard)
+    unit.digest, unit.signature = played.digest, run.signature
+    unit.kept, unit.games, unit.cpu_seconds = played.kept, played.games, played.cpu_seconds
+    with run.ledger.transaction():
+        run.ledger.save(unit)
+        run.ledger.add_to_facts(
+            positions=unit.kept,
+            games=unit.games,
+            shard_bytes=unit.size,
+            selfplay_cpu_seconds=unit.cpu_seconds,
+        )

@@ -1,0 +1,1 @@
+"""The dashboard, the API and the net downloads."""

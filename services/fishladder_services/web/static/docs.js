@@ -1,0 +1,3 @@
+import { follow } from "./api.js";
+
+follow();
