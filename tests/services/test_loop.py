@@ -91,7 +91,7 @@ def test_a_stopped_killed_and_moved_run_equals_an_unbroken_one(finished_run, tmp
         assert "Traceback" not in run.output
         assert code == (-blow if blow is signal.SIGKILL else 0)
         assert status_of(folder)["state"] == "stopped"
-        wait_until(lambda: not any(map(is_alive, children)), 90)  # noqa: B023
+        wait_until(lambda: not any(map(is_alive, children)), 30)  # noqa: B023
     moved = shutil.move(folder, tmp_path / "moved")
     fishladder("run", moved, *same, "--workers=3")
     assert outcome(moved) == outcome(finished_run)

@@ -1,7 +1,6 @@
 import ipaddress
 import itertools
 import os
-import shutil
 import time
 from pathlib import Path
 
@@ -11,7 +10,6 @@ import pytest
 
 from fishladder_engine.errors import FishladderError, InputError
 from fishladder_workers.pool import Pool
-from fishladder_workers.ray_environment import scratch_folder
 
 
 @pytest.fixture(scope="module")
@@ -80,12 +78,3 @@ def test_ray_is_private(pool):
     assert (Path(environment["HOME"]) / "ray_bootstrap_config.yaml").exists()
     cache = os.environ.get("FISHLADDER_CACHE_DIR") or platformdirs.user_cache_dir("fishladder")
     assert environment["FISHLADDER_CACHE_DIR"] == cache
-
-
-def test_only_abandoned_scratch_folders_are_cleared():
-    with scratch_folder() as in_use, scratch_folder() as model:
-        abandoned = Path(shutil.copytree(model, f"{model}x"))
-        for folder in (in_use, abandoned):
-            os.utime(folder, (0, 0))
-        with scratch_folder():
-            assert (in_use.exists(), abandoned.exists()) == (True, False)

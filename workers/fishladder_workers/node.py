@@ -5,10 +5,9 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import psutil
-
 from fishladder_engine.errors import FishladderError, InputError
-from fishladder_workers.ray_environment import cluster_environment, own_home, scratch_folder
+from fishladder_workers.ray_environment import cluster_environment, own_home
+from fishladder_workers.scratch import scratch_folder
 
 _LEAVE_SECONDS = 10
 
@@ -26,7 +25,7 @@ def run_node(ip: str, port: int, head: str | None, workers: int | None) -> None:
     options += [] if workers is None else [f"--num-cpus={workers}"]
     with scratch_folder() as scratch:
         with own_home(scratch):
-            node = psutil.Popen(
+            node = subprocess.Popen(
                 [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", *options],
                 env=os.environ | cluster_environment(ip),
                 stdout=subprocess.DEVNULL,  # Advice on Ray's own commands.
@@ -35,15 +34,6 @@ def run_node(ip: str, port: int, head: str | None, workers: int | None) -> None:
         try:
             raise FishladderError(f"the Ray node ended with status {node.wait()}")
         finally:
-            _end(node)
-
-
-def _end(node: psutil.Process) -> None:
-    family = []
-    with suppress(psutil.Error):
-        family = [node, *node.children(recursive=True)]
-        node.terminate()
-        node.wait(_LEAVE_SECONDS)
-    for process in family:
-        with suppress(psutil.Error):
-            process.kill()
+            node.terminate()  # It then tells the cluster that it is leaving.
+            with suppress(subprocess.TimeoutExpired):
+                node.wait(_LEAVE_SECONDS)

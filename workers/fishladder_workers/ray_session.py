@@ -5,11 +5,8 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 from typing import Any
-
-import psutil
 
 from fishladder_engine.errors import FishladderError
 from fishladder_workers.ray_environment import (
@@ -17,8 +14,8 @@ from fishladder_workers.ray_environment import (
     QUIET,
     cluster_environment,
     own_home,
-    scratch_folder,
 )
+from fishladder_workers.scratch import scratch_folder
 
 _OBJECT_STORE_BYTES = 400_000_000  # Only the pages in use take memory.
 _DRIVER_OPTIONS: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -37,7 +34,7 @@ def local_ray(workers: int | None) -> Iterator[None]:
     cores = max(1, min(int(get_num_cpus()), len(os.sched_getaffinity(0))))
     with ExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
-        stack.callback(_end_local_ray, scratch)
+        stack.callback(ray.shutdown)
         with own_home(scratch), _own_sigterm_handler():
             ray.init(
                 address="local",
@@ -76,18 +73,3 @@ def _own_sigterm_handler() -> Iterator[None]:
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)
-
-
-def _end_local_ray(scratch: Path) -> None:
-    """`ray.shutdown` leaves agents, busy workers and their children to linger."""
-    import ray
-
-    ours = []
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            if any(str(scratch) in argument for argument in process.cmdline()):
-                ours += [process, *process.children(recursive=True)]
-    ray.shutdown()
-    for process in ours:
-        with suppress(psutil.Error):
-            process.kill()
