@@ -127,4 +127,6 @@ def _activity(folder: RunFolder, ledger: Ledger) -> Activity:
         return Activity("waiting", "starting or shutting down") if has_ended else activity
     if activity.state == "failed":
         return activity
-    return Activity(reason="it will start paused" if ledger.fact("paused") else None)
+    if ledger.fact("paused"):
+        return Activity(reason="it will start paused")
+    return activity if has_ended else Activity(reason="it was killed, or its machine went down")

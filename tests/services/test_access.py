@@ -25,7 +25,7 @@ def test_who_may_read_and_steer(run_copy, exposure, without_token):
         for order in WRITES:
             assert client.post(f"/api/{order}").status_code == 401
             assert client.post(f"/api/{order}", headers=reads).status_code == 403
-        assert status_of(run_copy)["reason"] is None
+        assert status_of(run_copy)["reason"] == "it has 3 verdicts"
         assert client.post("/api/pause", headers=steers).status_code == 200
         assert "paused" in status_of(run_copy)["reason"]
 

@@ -67,13 +67,13 @@ class Selfplay(Section):
     max_positions: int = Field(default=50_000_000, ge=100, le=MAX_COUNT)
     """Kept positions in the largest round."""
     growth: float = Field(default=0.14, ge=0, le=4)
-    """Between those two, a round adds this share of all positions so far."""
+    """A round adds this share of all positions so far, within its least and its most."""
     units: int = Field(default=32, ge=1, le=100_000)
     """A round is cut into this many units of work. Keep it at several times the workers."""
     min_unit_positions: int = Field(default=10_000, ge=10, le=2_000_000)
-    """A small round has fewer units, since smaller shards than this compress badly."""
+    """The smallest unit. Smaller shards compress badly."""
     max_unit_positions: int = Field(default=250_000, ge=10, le=2_000_000)
-    """A large round has more units, so that a stop or a lost worker wastes little."""
+    """The largest unit, which is what a stop or a lost worker wastes."""
     ahead: float = Field(default=0.4, ge=0, le=0.9)
     """The share of the next round that spare workers play while the trainer runs."""
     chess960: bool = False

@@ -31,7 +31,7 @@ function showNow(summary) {
 function showChampion({ number, arch, rating, rating_error: error, sha256 }) {
   showText("champion", `Generation ${number}`);
   byId("champion").href = `generation?n=${number}`;
-  showText("champion-rating", `· ${arch}` + (error ? ` · ${elo(rating, error)} Elo` : ""));
+  showText("champion-rating", error ? `(${arch}, ${elo(rating, error)} Elo)` : `(${arch})`);
   byId("has-net").hidden = !sha256;
   byId("no-net").hidden = Boolean(sha256);
 }

@@ -18,7 +18,7 @@ async function showSettings() {
   byId("fields").replaceChildren(...settings.map(({ key, value, scheduled, description }) =>
     element("label", {},
       element("code", {}, key),
-      scheduled ? element("span", { className: "muted" }, " follows the schedule") : "",
+      scheduled ? element("span", { className: "muted" }, " (scheduled)") : "",
       element("input", { name: key, defaultValue: String(value) }),
       element("span", { className: "muted" }, description.replaceAll("`", "")))));
 }
