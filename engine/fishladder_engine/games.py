@@ -8,7 +8,8 @@ import chess
 import numpy as np
 
 from fishladder_engine.boards import decode_move, set_game
-from fishladder_engine.compiled.game import Judge, Row, Table, adjudicate, play_out, play_randomly
+from fishladder_engine.compiled.game import Judge, Table, adjudicate, play_out, play_randomly
+from fishladder_engine.compiled.row import Row
 from fishladder_engine.errors import InputError
 from fishladder_engine.limits import Adjudication, Ending, Limits
 from fishladder_engine.player import MATERIAL

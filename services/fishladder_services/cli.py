@@ -10,7 +10,9 @@ import typer
 
 from fishladder_engine.errors import FishladderError, InputError
 from fishladder_services.commands import (
+    data,
     engine,
+    export,
     match,
     node,
     pull,
@@ -41,6 +43,7 @@ COMMANDS: list[Callable[..., None]] = [
     selfplay.selfplay,
     train.train,
     tune.tune,
+    export.export,
     engine.uci,
     engine.eval,
     engine.bench,
@@ -49,6 +52,7 @@ COMMANDS: list[Callable[..., None]] = [
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(data.app, name="data")
 
 
 @app.callback(invoke_without_command=True)

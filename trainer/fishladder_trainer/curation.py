@@ -77,6 +77,8 @@ def make_samples(
         # TD(lambda), in White's win probability, over every move and before any filter.
         expected = 1 / (1 + math.exp(score[row] * (2 * side - 1) / CENTIPAWNS_PER_LOGIT))
         later = (1 - td_lambda) * expected + td_lambda * later
+        if game[row] < 0:  # Imported: the next row is not the next move.
+            later, final = expected, (result[row] + 1) / 2
         if not quiet[row]:
             continue
         kings = _king_squares(occupancy[row], low, high)

@@ -7,6 +7,7 @@ from fishladder_engine.arch import Arch
 from fishladder_engine.errors import FishladderError, InputError
 
 BATCH_STEP, MAX_BATCH = 256, 32_768  # A larger batch could overflow the 32-bit gradient sums.
+NO_ARCH = Arch("piece", 32)  # For jobs that read data as the trainer does, but fit no net.
 _RANGES = {
     "epochs": (0.001, 100_000),
     "learning_rate": (0, 1),

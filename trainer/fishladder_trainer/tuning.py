@@ -18,7 +18,7 @@ from fishladder_engine.classic import (
 )
 from fishladder_engine.compiled.classic import MATERIAL, Classic, phase_of, side_terms
 from fishladder_engine.compiled.exchange import PIECE_VALUES
-from fishladder_engine.compiled.position import Position
+from fishladder_engine.compiled.position import Position, derive
 from fishladder_engine.errors import InputError
 from fishladder_engine.netfile import CENTIPAWNS_PER_LOGIT
 from fishladder_engine.toolkit.jit import entry
@@ -60,7 +60,9 @@ def _trace(
     for number in range(len(phases)):
         sample = SAMPLE_WORDS * number
         turn = samples[sample + 3] >> TURN_BIT & 1
-        unpack(position, samples[sample], samples[sample + 1], samples[sample + 2], turn)
+        unpack(position, samples[sample], samples[sample + 1], samples[sample + 2])
+        position.turn = turn
+        derive(position)
         for side in range(2):
             side_terms(classic, 1 if side == turn else -1, position, side)
         for term in range(TERMS):

@@ -9,21 +9,17 @@ from fishladder_engine.compiled.movegen import MoveList, legal_moves
 from fishladder_engine.compiled.node import is_repetition
 from fishladder_engine.compiled.position import (
     Position,
-    castling_files,
     is_dead,
-    is_noisy,
     make_move,
     mover,
-    occupancy,
-    piece_on,
 )
-from fishladder_engine.compiled.state import FIFTY_MOVES, MATE_BOUND, Budget, Search
+from fishladder_engine.compiled.row import Row, record_row
+from fishladder_engine.compiled.state import FIFTY_MOVES, Budget, Search
 from fishladder_engine.limits import Adjudication, Ending
 from fishladder_engine.toolkit.bits import (
     now_ns,
     popcount,
     shift_right,
-    squares,
     wrapping_add,
     wrapping_mul,
 )
@@ -32,21 +28,6 @@ from fishladder_engine.toolkit.records import Array
 
 MAX_GAME_PLIES = 1200
 GOLDEN_RATIO, MIXER = -0x61C8864680B583EB, -0x2917014799A6026D
-
-
-class Row:
-    """One searched position, with the fields of a shard's row."""
-
-    occupancy: np.int64
-    pieces: Annotated[Array, np.uint8, 16]
-    castling: np.uint16
-    ply: np.int16
-    move: np.int16
-    score: np.int16
-    turn: np.int8
-    en_passant: np.int8
-    halfmove: np.int8
-    quiet: np.bool_
 
 
 class Judge:
@@ -112,20 +93,6 @@ def play_randomly(table: Table, seed: int, plies: int) -> bool:
 
 
 @inline
-def _record(row: Row, position: Position, ply: int, move: int, score: int) -> None:
-    row.occupancy = np.int64(occupancy(position))
-    row.pieces[:] = 0
-    for count, square in enumerate(squares(occupancy(position))):
-        row.pieces[count >> 1 & 15] |= piece_on(position, square) << 4 * (count & 1)
-    row.castling = np.uint16(castling_files(position))
-    row.turn, row.en_passant = np.int8(position.turn), np.int8(position.en_passant)
-    row.halfmove, row.ply = np.int8(position.halfmove), np.int16(ply)
-    row.move, row.score = np.int16(move), np.int16(score)
-    is_tactical = position.checkers != 0 or is_noisy(position, move) or abs(score) >= MATE_BOUND
-    row.quiet = np.bool_(not is_tactical)
-
-
-@inline
 def _ending_by_rule(search: Search, legal_count: int) -> int:
     position = search.stack[0].position
     if not legal_count:
@@ -165,7 +132,7 @@ def play_out(table: Table, white: Search, black: Search) -> int:
                 return Ending.TIME_FORFEIT.value
             budget.clock += budget.increment
 
-        _record(table.rows[ply], position, table.first_ply + ply, search.best_move, search.score)
+        record_row(table.rows[ply], position, table.first_ply + ply, search.best_move, search.score)
         table.plies += 1
         make_move(position, search.best_move)
         ending = adjudicate(table.judge, table.first_ply + ply, sign * search.score)

@@ -1,11 +1,15 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 MAX_WORKERS = 16_384
 
+Data = Annotated[
+    list[Path], typer.Argument(metavar="DATA...", help="Shards, folders of them, or runs.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Seed = Annotated[
     int, typer.Option(min=0, max=2**63 - 1, help="The same seed gives the same games.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fishladder_services.commands.options import Json
+from fishladder_services.commands.options import Data, Json
 from fishladder_services.commands.outputs import check_outputs
 from fishladder_services.terminal import print_result, progress
 
@@ -13,25 +13,26 @@ _BATCH_SIZE, _LEARNING_RATE = 1024, 0.005
 
 
 def tune(
-    data: Annotated[
-        list[Path], typer.Argument(metavar="DATA...", help="Shards: files, folders or a run.")
-    ],
+    data: Data,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights, which are a PLAYER.")],
     epochs: Annotated[float, typer.Option(help="Passes over the data.")] = 6,
     td_lambda: Annotated[
-        float, typer.Option(help="1 fits the games' results alone, and 0 the scores alone.")
+        float, typer.Option(help="The weight of later scores and the result, against the score.")
     ] = 0.9,
+    result_weight: Annotated[
+        float, typer.Option(help="The share of the bare result in the target.")
+    ] = 0,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the shuffle.")] = 0,
     as_json: Json = False,
 ) -> None:
     """Fit the classic evaluation to games, by the Texel method."""
-    from fishladder_engine.arch import Arch
     from fishladder_storage.files import write_atomically
     from fishladder_storage.shards import find_shards
-    from fishladder_trainer.settings import TrainSettings
+    from fishladder_trainer.settings import NO_ARCH, TrainSettings
 
-    unused = Arch("piece", 32)
-    settings = TrainSettings(unused, epochs, _LEARNING_RATE, _BATCH_SIZE, td_lambda, seed=seed)
+    settings = TrainSettings(
+        NO_ARCH, epochs, _LEARNING_RATE, _BATCH_SIZE, td_lambda, result_weight, seed=seed
+    )
     shards = find_shards(data)
     check_outputs([out], shards)
     from fishladder_trainer import tuning

@@ -1,0 +1,1 @@
+"""Training data in other tools' formats, and its statistics."""
