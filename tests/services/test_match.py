@@ -7,23 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from fishladder_services.cli import execute
 from fishladder_workers.pool import Pool
 from match_checks import assert_nothing_survives, fake_engine, pids_in, replay, wait_until
 
 FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
 QUICK = "--nodes 200 --workers 1"
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(command_line, status=0):
-        assert execute(shlex.split(command_line)) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def fake_player(*arguments):

@@ -8,7 +8,7 @@ from fishladder_engine.compiled.movegen import MoveList, legal_moves
 from fishladder_engine.compiled.position import NO_MOVE
 from fishladder_engine.compiled.row import record_row
 from fishladder_engine.toolkit.jit import entry, inline
-from fishladder_engine.toolkit.records import Array
+from fishladder_engine.toolkit.records import ReadOnly
 from fishladder_trainer.datasets.examples import Example, Examples
 from fishladder_trainer.datasets.faults import Fault
 from fishladder_trainer.datasets.notation import NEWLINE, move_word, word
@@ -48,7 +48,7 @@ class Parser:
 
 
 @inline
-def _place(words: Annotated[Array, np.int64], wanted: int) -> int:
+def _place(words: Annotated[ReadOnly, np.int64], wanted: int) -> int:
     for place in range(len(words)):
         if words[place] == wanted:
             return place
