@@ -7,7 +7,7 @@ from fishladder_engine.arch import Arch
 from fishladder_engine.games import random_opening
 from fishladder_engine.limits import Limits
 from fishladder_engine.netfile import net_player, random_net
-from fishladder_engine.player import MATERIAL, Player
+from fishladder_engine.player import CLASSIC, MATERIAL, Player
 from fishladder_engine.searcher import Searcher
 
 BENCH_DEPTH, SIGNATURE_DEPTH = 13, 5
@@ -33,6 +33,6 @@ def bench_line(player: Player) -> str:
 
 @functools.cache
 def signature() -> int:
-    """A short bench that takes in the search and both kinds of evaluation."""
+    """A short bench that takes in the search and every kind of evaluation."""
     net = net_player(random_net(Arch("king4", 32), 0), "signature")
-    return sum(bench(player, SIGNATURE_DEPTH)[0] for player in (MATERIAL, net))
+    return sum(bench(player, SIGNATURE_DEPTH)[0] for player in (MATERIAL, CLASSIC, net))

@@ -26,3 +26,4 @@ class OutsideEngine:
 
 
 MATERIAL = Player("material", "material")
+CLASSIC = Player("classic", "classic")

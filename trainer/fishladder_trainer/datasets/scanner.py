@@ -104,20 +104,22 @@ def next_number(scanner: Scanner, lowest: int, highest: int, fault: int) -> int:
 @inline
 def _read_board(scanner: Scanner) -> None:
     next_word(scanner)
-    board, rank, file = scanner.position.board, 7, 0
+    board, rank, file, after_gap = scanner.position.board, 7, 0, False
     for square in range(64):
         board[square] = EMPTY
     for place in range(scanner.start, scanner.at):
         letter = letter_at(scanner, place)
+        is_gap = 1 <= letter - ZERO <= 8
         if letter == SLASH and file == 8 and rank:
             rank, file = rank - 1, 0
-        elif 1 <= letter - ZERO <= 8:
+        elif is_gap and not after_gap:
             file += letter - ZERO
         elif PIECE_OF_LETTER[letter] >= 0 and file < 8:
             board[8 * rank + file] = PIECE_OF_LETTER[letter]
             file += 1
         else:
             require(scanner, False, Fault.BOARD.value)
+        after_gap = is_gap
     require(scanner, rank == 0 and file == 8, Fault.BOARD.value)
 
 
