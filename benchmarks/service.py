@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx2
+from pydantic_core import to_json
 
 from fishladder_engine.arch import Arch
 from fishladder_engine.netfile import random_net
@@ -83,7 +84,7 @@ def huge_ledger(run: Path) -> None:
 
     def status_text() -> str:
         with folder.ledger() as ledger:
-            return json.dumps(read_status(folder, ledger), default=vars)
+            return to_json(read_status(folder, ledger)).decode()
 
     fishladder("run", run, *ONE_SMALL_GENERATION)
     folder, last = RunFolder(run), f"/api/generations/{GENERATIONS}"
@@ -107,7 +108,7 @@ def many_pulls(run: Path) -> None:
         def pull(_: int, together: threading.Barrier = together) -> bool:
             digest = hashlib.sha256()
             with client.stream("GET", "/nets/champion") as response:
-                together.wait()
+                together.wait(120)
                 for chunk in response.iter_bytes():
                     digest.update(chunk)
             return response.headers["etag"] == f'"{digest.hexdigest()}"'

@@ -45,13 +45,13 @@ def resolve_own_player(text: str) -> Player:
 
 def generation_player(folder: RunFolder, generation: Generation, name: str = "") -> Player:
     name = name or f"generation {generation.number}"
-    if generation.arch in _BUILT_IN:
-        return replace(_BUILT_IN[generation.arch], name=name)
-    if generation.sha256 is None:
-        raise NotFound(f"generation {generation.number} has no net: {generation.note}")
-    from fishladder_engine.netfile import net_player
+    if generation.sha256:
+        from fishladder_engine.player_files import file_player
 
-    return net_player(read_verified(folder.net(generation.sha256)), name)
+        return file_player(read_verified(folder.net(generation.sha256)), name)
+    if generation.arch not in _BUILT_IN:
+        raise NotFound(f"generation {generation.number} has no net: {generation.note}")
+    return replace(_BUILT_IN[generation.arch], name=name)
 
 
 def _outside_engine(command_line: str, options: dict[str, str]) -> OutsideEngine:
@@ -71,7 +71,7 @@ def _own_player(source: str) -> Player:
     if source in _BUILT_IN:
         return _BUILT_IN[source]
     from fishladder_engine.netfile import net_player, random_net
-    from fishladder_engine.player_files import read_player
+    from fishladder_engine.player_files import file_player, read_player
 
     if source == "random":
         return net_player(random_net(_RANDOM_ARCH, 0), "random")
@@ -80,7 +80,7 @@ def _own_player(source: str) -> Player:
     numbered = _GENERATION.fullmatch(source) if not Path(source).exists() else None
     run, number = (numbered[1], int(numbered[2])) if numbered else (source, None)
     if is_url(run):
-        return net_player(RemoteRun(run).net(number), source)
+        return file_player(RemoteRun(run).net(number), source)
     if not Path(run).is_dir():
         raise InputError(f"{source!r} is no player: name {_SPELLINGS}")
     folder = RunFolder(Path(run))

@@ -37,14 +37,17 @@ class Steering:
         return "Stopping." if running else "The run is stopped already."
 
     def submit(self, net: bytes, note: str = "") -> str:
-        from fishladder_engine.netfile import net_player
+        from fishladder_engine.player_files import file_player
 
         if len(note) > MAX_NOTE_LENGTH or not note.isprintable():
             raise InputError(f"a note is one line of at most {MAX_NOTE_LENGTH} characters")
-        arch = str(net_player(net, "the submitted net").arch)
+        player = file_player(net, "the submitted file")
+        if not player.arch:
+            raise InputError("the submitted file holds classic weights; only a net can be gated")
         with self._folder.ledger() as ledger:
             _check_room(ledger)
-        arguments = {"sha256": self._folder.store_net(net), "arch": arch, "note": note}
+        digest = self._folder.store_net(player.data)
+        arguments = {"sha256": digest, "arch": str(player.arch), "note": note}
         return self._order("submit", arguments, needs_loop=True)
 
     def rollback(self, generation: int) -> str:

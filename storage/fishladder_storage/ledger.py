@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
+from pydantic_core import from_json
+
 from fishladder_engine.errors import FishladderError, InputError
 from fishladder_storage.records import Event, Generation, Record
 
@@ -17,7 +19,7 @@ _BUSY_SECONDS = 30
 
 R = TypeVar("R", bound=Record)
 
-sqlite3.register_converter("JSON", lambda text: json.loads(text.decode()))
+sqlite3.register_converter("JSON", from_json)  # Several times as fast as `json.loads`.
 sqlite3.register_converter("BOOLEAN", lambda digit: digit != b"0")
 
 

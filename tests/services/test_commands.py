@@ -5,14 +5,19 @@ import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from fishladder_engine import classic
 from fishladder_engine.errors import InputError
 from fishladder_services.players import resolve_own_player, resolve_player
+from fishladder_services.settings.schedule import settings_at
+from fishladder_services.settings.stored import stored_settings
 from fishladder_storage.files import sha256
 from fishladder_storage.run_folder import RunFolder
-from running import contents, fishladder, served, status_of
+from running import contents, fishladder, new_run, served, status_of
 
 
 @pytest.mark.parametrize(
@@ -92,6 +97,15 @@ def test_a_run_serves_as_a_player(finished_run):
             assert sha256(resolve_own_player(f"{run}@2").data) == second["sha256"]
     with pytest.raises(InputError, match="no generation 4"):
         resolve_player(f"{finished_run}@4")
+
+
+def test_a_run_keeps_a_copy_of_where_it_starts(finished_run, tmp_path):
+    weights = shutil.copy(Path(classic.__file__).with_suffix(".json"), tmp_path)
+    for number, start in enumerate(["classic", weights, f"{finished_run}@1"]):
+        run, player = new_run(tmp_path / str(number), {"start": start}), resolve_player(start)
+        assert replace(resolve_player(str(run.root)), name="") == replace(player, name="")
+    with run.ledger() as ledger:
+        assert settings_at(stored_settings(ledger), 10**9).train.arch == str(player.arch)
 
 
 def test_an_outside_engine_keeps_its_arguments_and_options():

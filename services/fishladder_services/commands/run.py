@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -79,8 +80,6 @@ def serve(
     public: Public = False,
 ) -> None:
     """Serve the dashboard and the API alone, for a live or stopped run."""
-    import contextlib
-
     from fishladder_services.web.access import Exposure
     from fishladder_services.web.server import listen, serving
     from fishladder_storage.run_folder import RunFolder
@@ -89,10 +88,12 @@ def serve(
     with (
         folder.ledger(),
         listen(host, port) as listener,
-        contextlib.suppress(KeyboardInterrupt),
+        suppress(KeyboardInterrupt),
         serving(folder, exposure, listener) as server,
     ):
-        server.join()
+        # A `join` would sleep through a signal that lands on another thread.
+        while server.is_alive():
+            time.sleep(0.2)
 
 
 def _seconds(text: str) -> float:

@@ -13,6 +13,8 @@ Target = Annotated[str, typer.Argument(metavar="DIR|URL", help="A run's folder o
 
 def status(target: Target, as_json: Json = False) -> None:
     """Where a run stands."""
+    from pydantic_core import to_json
+
     from fishladder_services.remote import RemoteRun, is_url
     from fishladder_services.status import read_status
     from fishladder_services.status_text import status_text
@@ -23,5 +25,5 @@ def status(target: Target, as_json: Json = False) -> None:
     else:
         folder = RunFolder(Path(target))
         with folder.ledger() as ledger:
-            text = json.dumps(read_status(folder, ledger), default=vars)
+            text = to_json(read_status(folder, ledger)).decode()
     print(text if as_json else status_text(json.loads(text)))

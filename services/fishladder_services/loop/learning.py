@@ -149,7 +149,8 @@ def _starting_weights(run: Run) -> bytes | None:
     weights = run.ledger.fact("weights")
     if "checkpoint" in weights:
         return read_verified(run.folder.checkpoint(weights["checkpoint"]))
-    return run.player(weights["generation"]).data or None
+    chosen = run.player(weights["generation"])
+    return chosen.data if chosen.arch else None
 
 
 def _record_candidate(run: Run, lesson: _Lesson, trained: Trained) -> None:

@@ -39,7 +39,7 @@ class Request:
         start = resolve_own_player(settings.start)
         if start.margins:
             raise InputError(f"start = {settings.start}: a run plays with the default margins")
-        if start.data and start.name != "random" and "train.arch" not in config | changes:
+        if start.arch and start.name != "random" and "train.arch" not in config | changes:
             # The schedule's first small nets would throw away what this one knows.
             settings = new_settings(config, changes | {"train.arch": str(start.arch)})
         return Beginning(settings, start)
