@@ -64,7 +64,9 @@ def read_weights(data: bytes) -> Weights:
     if not isinstance(stated, dict) or stated.pop("kind", None) != "classic":
         raise InputError('it lacks "kind": "classic"')
     if (version := stated.pop("version", None)) != CLASSIC_VERSION:
-        raise InputError(f"its format is version {version!r}: upgrade fishladder")
+        raise InputError(
+            f"its format is version {version!r}, and this fishladder reads {CLASSIC_VERSION}"
+        )
     weights = np.zeros((len(PHASES), TERMS), np.int64)
     for (name, size), (row, phase) in itertools.product(TERM_SIZES.items(), enumerate(PHASES)):
         values = stated.pop(f"{name}.{phase}", None)

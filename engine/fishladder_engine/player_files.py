@@ -20,6 +20,6 @@ def file_player(data: bytes, name: str) -> Player:
             data = from_stockfish12(data).to_bytes()
         except InputError as error:
             raise InputError(f"{name} is not a usable Stockfish 12 net: {error}") from None
-    elif b"\0" not in data[:8] and b'"classic"' in data:  # A net begins with a 64-bit length.
+    elif b"\0" not in data[:8] and b"middlegame" in data:  # A net begins with a 64-bit length.
         return classic_player(data, name)
     return net_player(data, name)

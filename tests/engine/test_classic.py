@@ -19,11 +19,9 @@ from fishladder_engine.classic import (
 from fishladder_engine.compiled.state import MAX_EVALUATION
 from fishladder_engine.errors import InputError
 from fishladder_engine.limits import Limits
-from fishladder_engine.player import Player
+from fishladder_engine.player import CLASSIC
 from fishladder_engine.player_files import file_player
 from fishladder_engine.searcher import Searcher
-
-CLASSIC = Player("classic", "classic")
 
 
 def searcher_of(weights):
@@ -121,7 +119,7 @@ def test_a_weights_file_survives_an_editor(encoding):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "version 2: upgrade"),
+        ({"version": 2}, "version 2, and this"),
         ({"tempo.endgame": [1, 2]}, "tempo.endgame must list 1"),
         ({"tempo.endgame": [1.5]}, "whole numbers"),
         ({"tempo.endgame": [MAX_WEIGHT + 1]}, "within"),

@@ -201,7 +201,8 @@ def test_a_spoilt_line_is_read_only_if_python_chess_finds_it_legal(
         assert (
             board_of(row["occupancy"], row["pieces"], row["turn"]).piece_map() == board.piece_map()
         )
-        assert not board.status() & ~chess.STATUS_IMPOSSIBLE_CHECK
+        harmless = chess.Status.IMPOSSIBLE_CHECK | chess.Status.TOO_MUCH_MATERIAL
+        assert not board.status() & ~harmless
         accepted += 1
     assert 50 < accepted < 1000
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from chess_samples import board_of
 from fishladder_engine.classic import TERMS, classic_player, weights_of, write_weights
-from fishladder_engine.player import Player
+from fishladder_engine.player import CLASSIC
 from fishladder_engine.searcher import Searcher
 from fishladder_storage.shards import encode_shard, read_shard
 from fishladder_trainer.rules import TURN_BIT
@@ -32,7 +32,7 @@ def test_the_tuners_model_is_the_engines_evaluation():
 
 
 def test_tuning_recovers_the_evaluation_that_gave_the_scores():
-    teacher, columns = Player("classic", "classic"), dict(read_shard(shard()))
+    teacher, columns = CLASSIC, dict(read_shard(shard()))
     columns["score"] = evaluations(teacher, boards_of(columns)).astype(np.int16)
     unseen = {name: column[::20] for name, column in read_shard(shard(1)).items()}
     wanted = evaluations(teacher, boards_of(unseen))
