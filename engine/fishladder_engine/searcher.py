@@ -39,6 +39,7 @@ EVALUATIONS = {
     "recomputed": RECOMPUTED_EVALUATION,
 }
 MAX_PERFT_DEPTH = 12
+NEAR_SLOTS = 2**15  # 256 KB, for the L2 cache. A table of up to four times that serves as both.
 _TIMES = ("movetime", "clock", "increment", "overhead")
 _FOREVER = 2**55  # Larger budgets could overflow when they are scaled.
 
@@ -90,12 +91,15 @@ class Searcher:
 
     def use_table(self, table: Array) -> None:
         """Searchers that share a table help each other."""
-        self.table = table
-        self.state.table, self.state.table_slots = table.ctypes.data, len(table)
+        is_large = len(table) > 4 * NEAR_SLOTS
+        self.table, self._near = table, aligned_zeros(NEAR_SLOTS if is_large else 0, np.int64)
+        near = self._near if is_large else table
+        for record, array in ((self.state.table, table), (self.state.near_table, near)):
+            record.address, record.slots = array.ctypes.data, len(array)
 
     def new_game(self) -> None:
         """Forget all, so that what follows does not depend on what went before."""
-        for array in (self.table, *self._histories):
+        for array in (self.table, self._near, *self._histories):
             array.view(np.uint8).fill(0)  # Bytes are filled by memset.
         self.state.age = self.state.stop[0] = 0
 

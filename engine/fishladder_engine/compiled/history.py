@@ -13,7 +13,8 @@ from fishladder_engine.compiled.state import CORRECTION_SLOTS, Search
 from fishladder_engine.toolkit.jit import inline, jit
 
 HISTORY_BITS = 14  # Scores stay within 2 ** HISTORY_BITS either way.
-MAX_CORRECTION_STEP = 4096
+MAX_STEP = 4096
+MAX_GAIN, TEMPO = 100, 20  # Centipawns. Giving up the move costs any move about TEMPO.
 
 
 @inline
@@ -64,6 +65,16 @@ def reward_cutoff(search: Search, ply: int, best: int, depth: int) -> None:
 
 
 @inline
+def reward_gain(search: Search, ply: int) -> None:
+    """Credit the quiet move that led here with what it did for the static evaluation."""
+    frame, parent, tables = search.stack[ply], search.stack[ply - 1], search.histories
+    gain = max(-MAX_GAIN, min(TEMPO - frame.evaluation - parent.evaluation, MAX_GAIN))
+    bonus = max(-MAX_STEP, min(gain * search.margins.history_gain, MAX_STEP))
+    cell = mover(parent.position), frame.move & 4095
+    tables.quiet[cell] = _nudged(tables.quiet[cell], bonus)
+
+
+@inline
 def _correction_slot(position: Position, table: int) -> int:
     key = position.officer_keys[table & 1] if table < 2 else position.pawn_key
     return int(key & CORRECTION_SLOTS - 1)
@@ -81,7 +92,7 @@ def correction(search: Search, position: Position) -> int:
 
 @inline
 def learn_correction(search: Search, position: Position, error: int, depth: int) -> None:
-    bonus = max(-MAX_CORRECTION_STEP, min(2 * error * depth, MAX_CORRECTION_STEP))
+    bonus = max(-MAX_STEP, min(2 * error * depth, MAX_STEP))
     for table in range(3):
         cell = table, _correction_slot(position, table), mover(position)
         search.histories.correction[cell] = _nudged(search.histories.correction[cell], bonus)

@@ -167,7 +167,7 @@ def would_generate(position: Position, move: int) -> bool:
     return bool((reach & ~ours & _check_answers(position)) >> target & 1)
 
 
-@jit
+@inline
 def is_legal(position: Position, move: int) -> bool:
     """Whether a generated move leaves the king safe."""
     side, origin, target = mover(position), origin_of(move), target_of(move)

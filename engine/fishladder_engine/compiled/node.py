@@ -26,7 +26,7 @@ def step(search: Search, ply: int, move: int) -> None:
     else:
         child.arrival = 0
         make_null_move(child.position)
-    prefetch_entry(search, child.position.key)
+    prefetch_entry(search.near_table, child.position.key)
     search.keys[FIFTY_MOVES + ply + 1] = child.position.key
     search.nodes += 1
 

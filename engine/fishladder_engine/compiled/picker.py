@@ -3,17 +3,37 @@
 A rank is `score << 9 | slot`, so one vector maximum finds both the best move and its place.
 """
 
+from fishladder_engine.compiled.attacks import (
+    KNIGHT_ATTACKS,
+    PAWN_ATTACKS,
+    bishop_attacks,
+    east,
+    forward,
+    rook_attacks,
+    west,
+)
 from fishladder_engine.compiled.exchange import PIECE_VALUES, wins_at_least
 from fishladder_engine.compiled.history import noisy_history, quiet_history
 from fishladder_engine.compiled.movegen import SLOT_MASK, generate, would_generate
 from fishladder_engine.compiled.position import (
+    BISHOP,
+    KNIGHT,
     NO_MOVE,
+    PAWN,
     PROMOTION,
     QUEEN,
+    ROOK,
     captured_kind,
     flag_of,
+    king_square,
+    mover,
+    occupancy,
+    origin_of,
+    piece_on,
+    target_of,
 )
 from fishladder_engine.compiled.state import Frame, Search
+from fishladder_engine.toolkit.bits import squares
 from fishladder_engine.toolkit.jit import inline, jit
 from fishladder_engine.toolkit.vectors import WORDS, clamp, ints, largest, load, store
 
@@ -55,12 +75,47 @@ def _find_noisy(search: Search, frame: Frame) -> None:
 
 
 @inline
+def _survey(frame: Frame) -> None:
+    """For each kind of our pieces: where it would check, and where a lesser piece could take it."""
+    position = frame.position
+    enemy, occupied = mover(position) ^ 1, occupancy(position)
+    king, theirs = king_square(position, enemy), position.sides[enemy]
+    checks, unsafe = frame.check_squares, frame.unsafe_squares
+    checks[PAWN], checks[KNIGHT] = PAWN_ATTACKS[enemy, king], KNIGHT_ATTACKS[king]
+    checks[BISHOP], checks[ROOK] = bishop_attacks(king, occupied), rook_attacks(king, occupied)
+    checks[QUEEN] = checks[BISHOP] | checks[ROOK]
+
+    ahead = forward(position.kinds[PAWN] & theirs, enemy)
+    attacked = unsafe[KNIGHT] = unsafe[BISHOP] = west(ahead) | east(ahead)
+    for square in squares(position.kinds[KNIGHT] & theirs):
+        attacked |= KNIGHT_ATTACKS[square]
+    for square in squares(position.kinds[BISHOP] & theirs):
+        attacked |= bishop_attacks(square, occupied)
+    unsafe[ROOK] = attacked
+    for square in squares(position.kinds[ROOK] & theirs):
+        attacked |= rook_attacks(square, occupied)
+    unsafe[QUEEN] = attacked
+
+
+@inline
+def gives_check(frame: Frame, move: int) -> bool:
+    """Whether one of the quiet moves found checks directly."""
+    kind = piece_on(frame.position, origin_of(move)) >> 1
+    return bool(frame.check_squares[kind] >> target_of(move) & 1)
+
+
+@inline
 def _find_quiet(search: Search, frame: Frame, ply: int) -> None:
     position, last, before = frame.position, frame.arrival, search.stack[ply - 1].arrival
     generate(position, frame.found, False)
+    _survey(frame)
+    check_bonus, threat_bonus = search.margins.check_bonus, search.margins.threat_bonus
     for slot in range(frame.noisy_count, frame.found.count):
         move = frame.found.moves[slot & SLOT_MASK]
         score = quiet_history(search, position, move, last, before)
+        unsafe = frame.unsafe_squares[piece_on(position, origin_of(move)) >> 1]
+        score += threat_bonus * ((unsafe >> origin_of(move) & 1) - (unsafe >> target_of(move) & 1))
+        score += check_bonus * gives_check(frame, move)
         score += KILLER_SCORE if move == frame.killer else 0
         frame.ranks[slot & SLOT_MASK] = score << SLOT_BITS | slot
     store(frame.ranks, frame.found.count, ints(PICKED))

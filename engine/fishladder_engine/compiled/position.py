@@ -30,7 +30,7 @@ CASTLING, EN_PASSANT, PROMOTION = 1, 2, 3  # A promotion's flag is PROMOTION + t
 
 # Hash output, unlike a library's random numbers, is the same in every version.
 _KEYS = np.frombuffer(hashlib.shake_128(b"fishladder").digest(8 * 13 * 64), "<i8").copy()
-PIECE_KEYS, EN_PASSANT_KEYS = _KEYS[:768], _KEYS[768:]
+PIECE_KEYS, EN_PASSANT_KEYS = np.pad(_KEYS[:768], (0, 64)), _KEYS[768:]  # EMPTY has zeros.
 SIDE_KEY, CASTLING_KEY = int(EN_PASSANT_KEYS[1]), int(EN_PASSANT_KEYS[2]) | 1
 EN_PASSANT_KEYS[0] = 0
 
@@ -179,7 +179,7 @@ def _find_checkers(position: Position) -> None:
     position.checkers = attackers(position, king, side ^ 1, occupancy(position))
 
 
-@jit
+@inline
 def make_move(position: Position, move: int) -> None:
     """Play a legal move in place. To take it back, keep a copy."""
     side, origin, target, flag = mover(position), origin_of(move), target_of(move), flag_of(move)
@@ -210,6 +210,14 @@ def make_move(position: Position, move: int) -> None:
                 position.en_passant = target ^ 8
     position.key ^= _rights_key(position)
     _find_checkers(position)
+
+
+@inline
+def likely_key_after(position: Position, move: int) -> int:
+    """Right for all but the moves that change a right, promote or castle."""
+    piece, target = piece_on(position, origin_of(move)) << 6, target_of(move)
+    key = PIECE_KEYS[piece | origin_of(move)] ^ PIECE_KEYS[piece | target]
+    return int(position.key ^ SIDE_KEY ^ key ^ PIECE_KEYS[piece_on(position, target) << 6 | target])
 
 
 @inline

@@ -26,7 +26,7 @@ def quiesce(search: Search, ply: int, alpha: int, beta: int) -> int:
     search.deepest = max(search.deepest, ply)
     if is_draw(search, ply):
         return 0
-    stored = probe(search, position.key)
+    stored = probe(search.near_table, position.key)
     table_score = stored_score(stored, ply)
     if beta - alpha == 1 and settles(stored, table_score, beta):
         return table_score

@@ -3,17 +3,30 @@
 import numpy as np
 
 from fishladder_engine.compiled.exchange import wins_at_least
-from fishladder_engine.compiled.history import learn_correction, quiet_history, reward_cutoff
+from fishladder_engine.compiled.history import (
+    learn_correction,
+    quiet_history,
+    reward_cutoff,
+    reward_gain,
+)
 from fishladder_engine.compiled.movegen import MoveList, is_legal
 from fishladder_engine.compiled.node import corrected_evaluation, is_draw, must_abort, step
-from fishladder_engine.compiled.picker import next_move, start_picking
-from fishladder_engine.compiled.position import KING, NO_MOVE, PAWN, is_noisy, mover
+from fishladder_engine.compiled.picker import gives_check, next_move, start_picking
+from fishladder_engine.compiled.position import (
+    KING,
+    NO_MOVE,
+    PAWN,
+    is_noisy,
+    likely_key_after,
+    mover,
+)
 from fishladder_engine.compiled.quiescence import quiesce
 from fishladder_engine.compiled.state import INFINITE, MATE, MATE_BOUND, MAX_PLY, Frame, Search
 from fishladder_engine.compiled.table import (
     EXACT,
     LOWER,
     UPPER,
+    prefetch_entry,
     probe,
     save,
     settles,
@@ -70,21 +83,24 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
         if alpha >= beta:
             return alpha
 
+    # The static evaluation. It comes first, while the table's entry is on its way from memory.
+    if not excluded:
+        prefetch_entry(search.table, position.key)
+        frame.evaluation = corrected_evaluation(search, ply)
+        if in_check:
+            frame.evaluation = search.stack[ply - 2].evaluation
+        elif ply and frame.was_quiet:
+            reward_gain(search, ply)
+    static = frame.evaluation
+    improving = static > search.stack[ply - 2].evaluation
+
     # The hash table.
-    stored = 0 if excluded else probe(search, position.key)
+    stored = 0 if excluded else probe(search.table, position.key)
     table_score = stored_score(stored, ply)
     table_move = stored_move(stored) if ply or not search.depth else search.best_move
     is_usable = not on_pv and stored_depth(stored) >= depth
     if is_usable and settles(stored, table_score, beta) and position.halfmove < TRUSTED_HALFMOVES:
         return table_score
-
-    # The static evaluation, and whether it has risen since our last move.
-    if not excluded:
-        frame.evaluation = corrected_evaluation(search, ply)
-        if in_check:
-            frame.evaluation = search.stack[ply - 2].evaluation
-    static = frame.evaluation
-    improving = static > search.stack[ply - 2].evaluation
     estimate = table_score if settles(stored, table_score, static) else static
     child.killer = NO_MOVE
 
@@ -102,6 +118,7 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
             reduction = (margins.null_move_reduction + margins.null_move_per_depth * depth) // PLY
             reduction += min(lead // (margins.null_move_lead + 1), 3)
             step(search, ply, NO_MOVE)
+            child.was_quiet = False
             score = -negamax(
                 search, ply + 1, depth - max(reduction, 1), -beta, -alpha, not cut_node
             )
@@ -138,6 +155,8 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
             break
         if move == excluded:
             continue
+        if depth > 1:
+            prefetch_entry(search.table, likely_key_after(position, move))
         if not (is_legal(position, move) if ply else _contains(search.root_moves, move)):
             continue
         count += 1
@@ -151,7 +170,7 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
 
         # Skip late moves that are unlikely to matter, once some move avoids being mated.
         if ply and best > -MATE_BOUND:
-            if is_quiet:
+            if is_quiet and not (margins.check_bonus and gives_check(frame, move)):
                 reduced = max(depth - reduction // PLY, 0)
                 hope = static + margins.futility_base + margins.futility * reduced
                 is_futile = reduced < margins.futility_depth and not in_check and hope <= alpha
@@ -171,10 +190,13 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
             return 0
         nodes_before = search.nodes
         step(search, ply, move)
+        child.was_quiet = is_quiet and not in_check
         new_depth, score = depth - 1 + (extension if move == table_move else 0), 0
+        if child.position.checkers and depth <= margins.check_extension_depth:
+            new_depth = max(new_depth, depth if ply < 2 * search.root_depth else 0)
         if count > 1 or not on_pv:
             reduced = new_depth
-            if depth >= 3 and count > 1 + on_pv:
+            if depth >= margins.reduction_from_depth and count > 1 + on_pv:
                 reduction += 0 if on_pv else margins.reduction_off_pv
                 reduction += margins.reduction_cut_node if cut_node else 0
                 reduction += 0 if improving else margins.reduction_not_improving

@@ -35,6 +35,9 @@ class Frame:
     table_move: int
     noisy_count: int
     pv_length: int
+    was_quiet: int  # Whether `move` was, and did not answer a check.
+    check_squares: Annotated[Array, np.int64, 6]  # By kind, once quiet moves have been found.
+    unsafe_squares: Annotated[Array, np.int64, 6]
     found: MoveList
     ranks: Annotated[Array, np.int32, MAX_MOVES + WORDS]
     tried: MoveList
@@ -64,12 +67,17 @@ class Budget:
     moves_to_go: int
 
 
+class HashTable:
+    address: int
+    slots: int
+
+
 class Search:
     nodes: int
     next_poll: int
     aborted: int
-    table: int  # The address of the hash table.
-    table_slots: int
+    table: HashTable
+    near_table: HashTable  # For quiescence, which cannot wait for main memory.
     age: int
     evaluation: int
     root_depth: int

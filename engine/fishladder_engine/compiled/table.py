@@ -3,7 +3,7 @@
 From the top: 16 bits of key, 16 of score, 16 of move, 8 of depth, 6 of age and 2 of bound.
 """
 
-from fishladder_engine.compiled.state import MATE_BOUND, Search
+from fishladder_engine.compiled.state import MATE_BOUND, HashTable, Search
 from fishladder_engine.toolkit.bits import int64s_at, prefetch
 from fishladder_engine.toolkit.jit import inline
 
@@ -13,19 +13,19 @@ KEPT_IF_DEEPER_BY = 4
 
 
 @inline
-def _slot(search: Search, key: int) -> int:
-    return (key & 0x7FFFFFFF) * search.table_slots >> 31
+def _address(table: HashTable, key: int) -> int:
+    return table.address + 8 * ((key & 0x7FFFFFFF) * table.slots >> 31)
 
 
 @inline
-def prefetch_entry(search: Search, key: int) -> None:
-    prefetch(int64s_at(search.table), _slot(search, key))
+def prefetch_entry(table: HashTable, key: int) -> None:
+    prefetch(int64s_at(_address(table, key)), 0)
 
 
 @inline
-def probe(search: Search, key: int) -> int:
+def probe(table: HashTable, key: int) -> int:
     """The position's entry, or 0, which has no move and no bound."""
-    stored: int = int64s_at(search.table)[_slot(search, key)]
+    stored: int = int64s_at(_address(table, key))[0]
     return stored if stored >> 48 == key >> 48 else 0
 
 
@@ -59,12 +59,12 @@ def settles(stored: int, score: int, threshold: int) -> bool:
 
 @inline
 def save(search: Search, key: int, move: int, score: int, depth: int, bound: int, ply: int) -> None:
-    table, slot = int64s_at(search.table), _slot(search, key)
-    old = table[slot]
+    slot = int64s_at(_address(search.table if depth else search.near_table, key))
+    old = slot[0]
     is_recent = old >> 2 & AGES - 1 == search.age
     if is_recent and bound != EXACT and stored_depth(old) >= depth + KEPT_IF_DEEPER_BY:
         return
     if not move and old >> 48 == key >> 48:
         move = stored_move(old)
     contents = (_shift_mate(score, ply) & 0xFFFF) << 32 | move << 16 | depth << 8
-    table[slot] = key >> 48 << 48 | contents | search.age << 2 | bound
+    slot[0] = key >> 48 << 48 | contents | search.age << 2 | bound

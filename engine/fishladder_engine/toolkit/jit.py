@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast, get_args, get_origin
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import event, registry
 
 from fishladder_engine.toolkit.records import ReadOnly, dtype_of
 
@@ -45,12 +45,19 @@ def entry(function: Function) -> Function:
 @functools.cache
 def cache_folder(package: str) -> Path:
     """numba misses edits to a callee in another file, so each state of the sources gets its own."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {cpu()}".encode())
     for name in sorted({"fishladder_engine", package}):
         for source in sorted(Path(sys.modules[name].__path__[0]).rglob("*.py")):
             digest.update(source.read_bytes())
     root = os.environ.get("FISHLADDER_CACHE_DIR") or platformdirs.user_cache_dir("fishladder")
     return Path(root, digest.hexdigest()[:16])
+
+
+@functools.cache
+def cpu() -> tuple[str, str, str]:
+    """The triple, name and features of the CPU that code is compiled for."""
+    triple, name, features = registry.cpu_target.target_context.codegen().magic_tuple()
+    return triple, name, features
 
 
 def _numba_type(hint: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 Array = np.ndarray[Any, Any]
 ReadOnly = np.ndarray[Any, np.dtype[Any]]  # Marks a parameter that compiled code only reads.
 Record = TypeVar("Record")
-CACHE_LINE = 64
+CACHE_LINE, HUGE_PAGE = 64, 2**21
 
 
 @functools.cache
@@ -36,8 +36,10 @@ def dtype_of(hint: Any) -> np.dtype[Any]:
 def aligned_zeros(shape: int | tuple[int, ...], dtype: Any) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw: Array = np.zeros(size + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)
+    # numpy asks for huge pages from twice their size. They spare a large array the TLB's misses.
+    alignment = HUGE_PAGE if size >= HUGE_PAGE // 16 else CACHE_LINE
+    raw: Array = np.zeros(size + 2 * alignment, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % alignment)
 
 
 def new(record: type[Record]) -> Record:

@@ -3,16 +3,15 @@
 Vectors take `+ - *` and `>>`, with each other or with a scalar on the right.
 """
 
-import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import registry
 
 from fishladder_engine.toolkit.bits import I32, I64, call, primitive
+from fishladder_engine.toolkit.jit import cpu
 
 SHORTS, WORDS = 32, 16  # Lanes of int16, and of int32 or float32.
 I16, F32 = ir.IntType(16), ir.FloatType()
@@ -124,19 +123,15 @@ def _madd(b: Any, x: Any, y: Any) -> Any:  # Becomes pmaddwd or vpdpwssd.
     return _add_pairs(b, b.mul(b.sext(x, wide), b.sext(y, wide)))
 
 
-@functools.cache
-def _cpu_features() -> list[str]:
-    return str(registry.cpu_target.target_context.codegen().magic_tuple()[2]).split(",")
-
-
 def _dot4(b: Any, sums: Any, inputs: Any, index: Any, weights: Any) -> Any:
     """Add to each lane its four int8 weights times the four inputs (0..127) at `index`."""
     group = b.load(b.bitcast(b.gep(inputs, [index]), I32.as_pointer()), align=1)
     repeated = b.bitcast(_splat(b, group, INTS.llvm), weights.type)
     # No portable pattern makes LLVM choose the byte multipliers.
-    if "+avx512vnni" in _cpu_features():
+    features = cpu()[2].split(",")
+    if "+avx512vnni" in features:
         return call(b, "llvm.x86.avx512.vpdpbusd.512", INTS.llvm, sums, repeated, weights)
-    if "+avx2" in _cpu_features():
+    if "+avx2" in features:
         low, high = (
             call(
                 b,

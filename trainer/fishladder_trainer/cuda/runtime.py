@@ -1,5 +1,7 @@
 """The CUDA driver: finding a GPU, naming its failures, compiling kernels and replaying launches."""
 
+import hashlib
+import inspect
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
@@ -53,8 +55,11 @@ def free_bytes() -> int:
 
 
 def kernel(function: Callable[..., None], threads: int) -> Any:
-    """Compile on first launch, into the user's cache. The closure's values are part of its key."""
-    previous, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder("fishladder_trainer"))
+    """Compile on first launch, into the user's cache."""
+    # Processes that add different variants to one of numba's folders at once can mix them up.
+    constants = repr(inspect.getclosurevars(function).nonlocals).encode()
+    folder = cache_folder("fishladder_trainer") / hashlib.sha256(constants).hexdigest()[:16]
+    previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
         return cuda.jit(cache=True, fastmath=True, launch_bounds=threads)(function)
     finally:
@@ -67,7 +72,8 @@ def recorded(stream: Any, launches: Callable[[], None]) -> Callable[[], None]:
     mode = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
     handle_return(driver.cuStreamBeginCapture(handle, mode))
     try:
-        launches()
+        with cuda.defer_cleanup():  # Freeing memory is not allowed during a capture.
+            launches()
     finally:
         graph = handle_return(driver.cuStreamEndCapture(handle))
     runnable = handle_return(driver.cuGraphInstantiate(graph, 0))
