@@ -1,4 +1,4 @@
-"""Search and self-play speed, in turns with Debian's Stockfish so that both meet the same machine."""
+"""Search and self-play speed, in turns with Stockfish so that both meet the same machine."""
 
 import argparse
 import itertools

@@ -1,4 +1,4 @@
-"""S, the unit of speed: the nodes that Debian's Stockfish searches in a CPU-second, here and now."""
+"""S, the unit of speed: the nodes that Stockfish searches in a CPU-second, here and now."""
 
 import shutil
 from contextlib import contextmanager
