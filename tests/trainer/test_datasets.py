@@ -197,7 +197,10 @@ def test_a_spoilt_line_is_read_only_if_python_chess_finds_it_legal(
             ((example,),) = read_examples(tmp_path / "in", TEXT)
         except InputError:
             continue
-        row, board = example["row"], chess.Board(line.decode().split("|")[0], chess960=True)
+        row, board = (
+            example["row"],
+            chess.Board(b" ".join(line.split(b"|")[0].split()[:2]).decode()),
+        )
         assert (
             board_of(row["occupancy"], row["pieces"], row["turn"]).piece_map() == board.piece_map()
         )
