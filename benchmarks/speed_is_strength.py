@@ -1,6 +1,6 @@
 """What each evaluation costs a node, and what it is worth against classic at equal time.
 
-Usage: speed_is_strength.py NET [NET...] [--games N] [--movetime MS] [--workers N]
+Usage: speed_is_strength.py NET [NET...] [--games N] [--movetime MS] [--by-nodes] [--workers N]
 Give a net, a wider one and one with a tail. The first is also run without incremental updates.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from fishladder_engine.bench import bench
 from fishladder_engine.limits import Limits
-from fishladder_engine.player import Player
+from fishladder_engine.player import CLASSIC, Player
 from fishladder_gating.match import Match, play_match
 from fishladder_gating.openings import Purpose, opening_stream
 from fishladder_gating.pentanomial import estimate
@@ -31,8 +31,13 @@ def node_costs(players: list[Player]) -> list[float]:
     ]
 
 
-def elo_against(player: Player, opponent: Player, games: int, movetime: float, pool: Pool) -> str:
-    contest = Contest(player, opponent, (Limits(movetime=movetime / 1000),) * 2)
+def move_limit(milliseconds: float, node_cost: float, by_nodes: bool) -> Limits:
+    if by_nodes:
+        return Limits(nodes=round(1e6 * milliseconds / node_cost))
+    return Limits(movetime=milliseconds / 1000)
+
+
+def elo(contest: Contest, games: int, pool: Pool) -> str:
     openings = opening_stream(0, Purpose.MATCH)
     *_, (_, match) = play_match(Match(games // 2, None), openings, PairPlayer(contest, pool))
     found = estimate(match.ptnml)
@@ -44,22 +49,28 @@ def main() -> None:
     parser.add_argument("nets", nargs="+", type=resolve_own_player, metavar="NET")
     parser.add_argument("--games", type=int, default=200, help="For each row; 0 plays none.")
     parser.add_argument("--movetime", type=float, default=40, metavar="MS")
+    parser.add_argument(
+        "--by-nodes", action="store_true", help="On a busy machine: the nodes that MS would buy."
+    )
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     if not all(net.arch for net in options.nets):
         parser.error("each NET must be a net")
-    classic = resolve_own_player("classic")
     nets = [replace(options.nets[0], evaluation="recomputed"), *options.nets]
-    classic_cost, *costs = node_costs([classic, *nets])
+    classic_cost, *costs = node_costs([CLASSIC, *nets])
 
     print(f"| Evaluation | ns a node | Elo against classic, {options.movetime:g} ms a move |")
     print(f"|---|--:|--:|\n| `classic` | {classic_cost:.0f} | |")
     with Pool(options.workers) as pool:
         for net, cost in zip(nets, costs, strict=True):
-            conditions = options.games, options.movetime, pool
-            elo = elo_against(net, classic, *conditions) if options.games > 1 else ""
+            ours, theirs = (
+                move_limit(options.movetime, each, options.by_nodes)
+                for each in (cost, classic_cost)
+            )
+            contest = Contest(net, CLASSIC, (ours, theirs))
+            gain = elo(contest, options.games, pool) if options.games > 1 else ""
             how = "recomputed at every node" if net.evaluation == "recomputed" else "incremental"
-            print(f"| `{net.arch}`, {how} | {cost:.0f} | {elo} |", flush=True)
+            print(f"| `{net.arch}`, {how} | {cost:.0f} | {gain} |", flush=True)
 
 
 if __name__ == "__main__":

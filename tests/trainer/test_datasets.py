@@ -1,3 +1,4 @@
+import gzip
 import random
 
 import chess
@@ -176,6 +177,7 @@ def test_files_that_hold_no_data_are_refused_with_the_cause(imported, exported):
         ("\n", "holds no positions"),
         (GOOD_LINE.encode("utf-16"), "not UTF-8"),
         ("x" * 2**24, "line 1: it has 65,536 characters or more"),
+        (gzip.compress(GOOD_LINE.encode(), mtime=0), "record 1: .*unpack a compressed file"),
         (record + record[:9], "record 2: it is cut short"),
         (record + record[:26] + b"\3" + record[27:], "record 2: its result"),
         (record + record[:8] + b"\x77" + record[9:], "record 2: a piece code"),

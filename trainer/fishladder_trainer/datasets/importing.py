@@ -75,7 +75,8 @@ def _records(file: io.BufferedReader) -> Iterator[Array]:
         done += count
         if fault or len(data) % RECORD.itemsize:
             cause = MESSAGES.get(fault, f"it is cut short of its {RECORD.itemsize} bytes")
-            raise InputError(f"record {done + 1}: {cause}")
+            hint = "" if done else " (unpack a compressed file, or make a binpack plain)"
+            raise InputError(f"record {done + 1}: {cause}{hint}")
         yield examples
 
 
