@@ -5,11 +5,10 @@ import numpy as np
 
 from fishladder_engine.compiled.position import (
     CASTLING,
-    EMPTY,
     EN_PASSANT,
     PROMOTION,
     Position,
-    derive,
+    unpack,
 )
 from fishladder_engine.compiled.state import FIFTY_MOVES
 from fishladder_engine.fen import check_board
@@ -17,18 +16,15 @@ from fishladder_engine.toolkit.records import Array
 
 
 def set_position(position: Position, board: chess.Board) -> None:
-    pieces = bytearray([EMPTY] * 64)
-    kinds = board.pawns, board.knights, board.bishops, board.rooks, board.queens, board.kings
-    black = board.occupied_co[chess.BLACK]
-    for kind, bitboard in enumerate(kinds):
-        for square in chess.scan_forward(bitboard):
-            pieces[square] = 2 * kind + (black >> square & 1)
-    position.board[:] = np.frombuffer(pieces, np.int8)
-    position.turn = int(board.turn == chess.BLACK)
-    position.castling = int(np.uint64(board.clean_castling_rights()).view(np.int64))
-    position.en_passant = board.ep_square if board.ep_square and board.has_legal_en_passant() else 0
-    position.halfmove = min(board.halfmove_clock, FIFTY_MOVES)
-    derive(position)
+    words = (
+        *(board.pawns, board.knights, board.bishops, board.rooks, board.queens, board.kings),
+        board.occupied_co[chess.BLACK],
+        board.clean_castling_rights(),
+        board.ep_square if board.ep_square and board.has_legal_en_passant() else 0,
+        board.turn == chess.BLACK,
+        min(board.halfmove_clock, FIFTY_MOVES),
+    )
+    unpack(position, np.array(words, np.uint64).view(np.int64))
 
 
 def set_game(position: Position, keys: Array, board: chess.Board) -> None:

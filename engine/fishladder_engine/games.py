@@ -1,5 +1,6 @@
 """Playing whole games: between two searchers, or one against itself for training data."""
 
+import functools
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -8,7 +9,14 @@ import chess
 import numpy as np
 
 from fishladder_engine.boards import decode_move, set_game
-from fishladder_engine.compiled.game import Judge, Table, adjudicate, play_out, play_randomly
+from fishladder_engine.compiled.game import (
+    Judge,
+    Table,
+    adjudicate,
+    glance,
+    play_out,
+    play_randomly,
+)
 from fishladder_engine.compiled.row import Row
 from fishladder_engine.errors import InputError
 from fishladder_engine.limits import Adjudication, Ending, Limits
@@ -99,24 +107,30 @@ def random_opening(
     """`board` after seeded random moves that change its score by at most `max_score`."""
     if not 0 <= plies <= MAX_RANDOM_PLIES:
         raise InputError(f"an opening has at most {MAX_RANDOM_PLIES} random plies")
-    judge, rng, table = cached_searcher(MATERIAL, -1, 0.01), random.Random(seed), new(Table)
-    before = _white_score(judge, board) if board else 0
-    board = board or chess.Board()
+    rng, table, start = random.Random(seed), *_opening_tables()
+    opening = board.copy() if board else chess.Board()
+    _set_up(start, opening)
+    table.position = start.position
+    before = _white_score(table) if board else 0
     for _ in range(OPENING_ATTEMPTS):
-        _set_up(table, board)
-        if play_randomly(table, rng.getrandbits(63), plies):
-            opening = board.copy()
+        table.position = start.position
+        goes_on = play_randomly(table, rng.getrandbits(63), plies)
+        if goes_on and abs(_white_score(table) - before) <= max_score:
             for code in table.rows["move"][:plies].tolist():
-                opening.push(decode_move(code, board.chess960))
-            if abs(_white_score(judge, opening) - before) <= max_score:
-                return opening
-    raise InputError(f"no playable opening follows from {board.fen()}")
+                opening.push(decode_move(code, opening.chess960))
+            return opening
+    raise InputError(f"no playable opening follows from {opening.fen()}")
 
 
-def _white_score(judge: Searcher, board: chess.Board) -> int:
+@functools.cache
+def _opening_tables() -> tuple[Table, Table]:
+    return _new_table((OPENING_CHECK, OPENING_CHECK), Adjudication()), new(Table)
+
+
+def _white_score(table: Table) -> int:
+    judge = cached_searcher(MATERIAL, -1, 0.01)
     judge.new_game()
-    score = judge.search(board.copy(stack=False), OPENING_CHECK).score
-    return score if board.turn == chess.WHITE else -score
+    return glance(table, judge.state)
 
 
 def _new_table(limits: tuple[Limits, Limits], adjudication: Adjudication) -> Table:

@@ -31,7 +31,6 @@ class Margins:
     singular_from_depth: int = 7
     singular: int = 24  # In sixteenths, for each ply of depth.
     double_extension: int = 24
-    check_extension_depth: int = 0
     reduction_from_depth: int = 3
     reduction_base: int = 850
     reduction_growth: int = 430
@@ -42,9 +41,9 @@ class Margins:
     reduction_history: int = 130
     history_bonus: int = 280
     history_bonus_cap: int = 2200
-    history_gain: int = 0
-    check_bonus: int = 0
-    threat_bonus: int = 0
+    history_gain: int = 12
+    check_bonus: int = 9000
+    threat_bonus: int = 12_000
     quiescence_futility: int = 180
     correction_weight: int = 56
 

@@ -13,8 +13,9 @@ from fishladder_engine.compiled.position import (
     make_move,
     mover,
 )
+from fishladder_engine.compiled.quiescence import quiesce
 from fishladder_engine.compiled.row import Row, record_row
-from fishladder_engine.compiled.state import FIFTY_MOVES, Budget, Search
+from fishladder_engine.compiled.state import FIFTY_MOVES, INFINITE, Budget, Search
 from fishladder_engine.limits import Adjudication, Ending
 from fishladder_engine.toolkit.bits import (
     now_ns,
@@ -102,6 +103,19 @@ def _ending_by_rule(search: Search, legal_count: int) -> int:
     if position.halfmove >= FIFTY_MOVES:
         return Ending.FIFTY_MOVES.value
     return Ending.REPETITION.value if is_repetition(search, 0) else Ending.NONE.value
+
+
+@entry
+def glance(table: Table, search: Search) -> int:
+    """White's score once the captures have been played out."""
+    search.stack[0].position = table.position
+    search.keys[:] = 0
+    search.budget = table.budgets[0]
+    prepare(search)
+    score = quiesce(search, 0, -INFINITE, INFINITE)
+    if search.aborted:  # Too wild to judge, and so too wild to start from.
+        return INFINITE
+    return -score if table.position.turn else score
 
 
 @entry

@@ -57,6 +57,9 @@ class Accumulators:
     sides: Annotated[Array, Accumulator, 2]
 
 
+Change = tuple[int, int, int, int]  # An accumulator's address, a row to add and two to subtract.
+
+
 class Remembered:
     """The last accumulator built for one king bucket, and the pieces that it stands for."""
 
@@ -96,16 +99,15 @@ def _row(net: Network, view: int, side: int, piece: int, square: int) -> int:
 
 
 @inline
-def _change(net: Network, old: Accumulator, new: Accumulator, add: int, sub: int, cut: int) -> None:
+def _change(net: Network, old: Accumulator, new: Accumulator, add: int, sub: int) -> None:
     rows = int16s_at(net.rows)
     for i in range(0, net.width, SHORTS):
-        change = load(rows, add + i) - load(rows, sub + i) - load(rows, cut + i)
-        store(new.values, i, load(old.values, i) + change)
+        store(new.values, i, load(old.values, i) + load(rows, add + i) - load(rows, sub + i))
 
 
 @inline
 def _copy(net: Network, old: Accumulator, new: Accumulator) -> None:
-    _change(net, old, new, BLANK_ROW, BLANK_ROW, BLANK_ROW)
+    _change(net, old, new, BLANK_ROW, BLANK_ROW)
 
 
 @jit
@@ -127,7 +129,7 @@ def refresh(net: Network, position: Position, side: int, result: Accumulator) ->
         for square in squares(now ^ last.pieces[piece]):
             row = _row(net, view, side, piece, square)
             add, sub = (row, BLANK_ROW) if now >> square & 1 else (BLANK_ROW, row)
-            _change(net, last.accumulator, last.accumulator, add, sub, BLANK_ROW)
+            _change(net, last.accumulator, last.accumulator, add, sub)
         last.pieces[piece] = now
     _copy(net, last.accumulator, result)
 
@@ -143,46 +145,8 @@ def recompute(net: Network, position: Position, side: int, result: Accumulator) 
             store(result.values, i, load(result.values, i) + load(rows, row + i))
 
 
-@inline
-def advance(
-    net: Network, before: Position, move: int, after: Position, old: Accumulators, new: Accumulators
-) -> None:
-    """Carry both accumulators over a move, or over a pass."""
-    origin, target = origin_of(move), target_of(move)
-    taken_on = target ^ 8 if flag_of(move) == EN_PASSANT else target
-    victim = piece_on(before, taken_on)
-    for side in range(2):
-        view = _view(net, after, side)
-        if not move:
-            _copy(net, old.sides[side], new.sides[side])
-        elif view != _view(net, before, side) or flag_of(move) == CASTLING:
-            refresh(net, after, side, new.sides[side])
-        else:
-            add = _row(net, view, side, piece_on(after, target), target)
-            sub = _row(net, view, side, piece_on(before, origin), origin)
-            cut = _row(net, view, side, victim, taken_on) if victim != EMPTY else BLANK_ROW
-            _change(net, old.sides[side], new.sides[side], add, sub, cut)
-
-
-@inline
-def _plain_output(net: Network, ours: Accumulator, theirs: Accumulator, output: int) -> int:
-    """Squared clipped ReLU. An activation times an int8 weight still fits 16 bits."""
-    width, our_sums, their_sums = net.width, ints(0), ints(0)
-    start = 2 * width * output
-    for i in range(0, width, SHORTS):
-        active = clamp(load(ours.values, i), 0, PLAIN_ONE)
-        our_sums += madd(active * load(net.output_weights, start + i), active)
-        active = clamp(load(theirs.values, i), 0, PLAIN_ONE)
-        their_sums += madd(active * load(net.output_weights, start + width + i), active)
-    result = total(our_sums + their_sums) + net.output_biases[output]
-    return divide(result * CENTIPAWNS_PER_LOGIT, PLAIN_ONE**2 * DENSE_SCALE)
-
-
 @jit
-def _tail_output(net: Network, ours: Accumulator, theirs: Accumulator, output: int) -> int:
-    for i in range(0, net.width, SHORTS):
-        store(net.activations, i, clamp(load(ours.values, i), 0, TAIL_ONE))
-        store(net.activations, net.width + i, clamp(load(theirs.values, i), 0, TAIL_ONE))
+def _tail_output(net: Network, output: int) -> int:
     for number in range(net.tail_layers):
         layer = net.layers[number]
         low, high = load(layer.biases, 0), load(layer.biases, WORDS)
@@ -204,10 +168,78 @@ def _tail_output(net: Network, ours: Accumulator, theirs: Accumulator, output: i
 
 
 @inline
+def _unchanged(accumulator: Accumulator) -> Change:
+    return accumulator.values.ctypes.data, BLANK_ROW, BLANK_ROW, BLANK_ROW
+
+
+@inline
+def _output(
+    net: Network, position: Position, current: Accumulators, ours: Change, theirs: Change, head: int
+) -> int:
+    """Apply both changes and run the dense layers, in one pass while the sums are in registers."""
+    rows, width, our_sums, their_sums = int16s_at(net.rows), net.width, ints(0), ints(0)
+    our_new, their_new = current.sides[mover(position)], current.sides[mover(position) ^ 1]
+    output = net.bucket_starts[popcount(occupancy(position))] + head
+    weights, has_tail = 2 * width * output, net.tail_layers != 0
+    for i in range(0, width, SHORTS):
+        us = load(int16s_at(ours[0]), i) + load(rows, ours[1] + i)
+        us = us - load(rows, ours[2] + i) - load(rows, ours[3] + i)
+        them = load(int16s_at(theirs[0]), i) + load(rows, theirs[1] + i)
+        them = them - load(rows, theirs[2] + i) - load(rows, theirs[3] + i)
+        store(our_new.values, i, us)
+        store(their_new.values, i, them)
+        if has_tail:
+            store(net.activations, i, clamp(us, 0, TAIL_ONE))
+            store(net.activations, width + i, clamp(them, 0, TAIL_ONE))
+        else:  # Squared clipped ReLU. An activation times an int8 weight still fits 16 bits.
+            us, them = clamp(us, 0, PLAIN_ONE), clamp(them, 0, PLAIN_ONE)
+            our_sums += madd(us * load(net.output_weights, weights + i), us)
+            their_sums += madd(them * load(net.output_weights, weights + width + i), them)
+    if has_tail:
+        return _tail_output(net, output)
+    result = total(our_sums + their_sums) + net.output_biases[output]
+    return divide(result * CENTIPAWNS_PER_LOGIT, PLAIN_ONE**2 * DENSE_SCALE)
+
+
+@jit
 def net_output(net: Network, position: Position, current: Accumulators, head: int) -> int:
     """Centipawns for the side to move (head 0), or a win/draw/loss logit on the same scale."""
-    ours, theirs = current.sides[mover(position)], current.sides[mover(position) ^ 1]
-    output = net.bucket_starts[popcount(occupancy(position))] + head
-    if net.tail_layers:
-        return _tail_output(net, ours, theirs, output)
-    return _plain_output(net, ours, theirs, output)
+    ours = _unchanged(current.sides[mover(position)])
+    theirs = _unchanged(current.sides[mover(position) ^ 1])
+    return _output(net, position, current, ours, theirs, head)
+
+
+@inline
+def _change_for(
+    net: Network,
+    before: Position,
+    move: int,
+    after: Position,
+    side: int,
+    old: Accumulators,
+    new: Accumulators,
+) -> Change:
+    origin, target, view = origin_of(move), target_of(move), _view(net, after, side)
+    if not move:
+        return _unchanged(old.sides[side])
+    if view != _view(net, before, side) or flag_of(move) == CASTLING:
+        refresh(net, after, side, new.sides[side])
+        return _unchanged(new.sides[side])
+    taken_on = target ^ 8 * (flag_of(move) == EN_PASSANT)
+    victim = piece_on(before, taken_on)
+    return (
+        old.sides[side].values.ctypes.data,
+        _row(net, view, side, piece_on(after, target), target),
+        _row(net, view, side, piece_on(before, origin), origin),
+        _row(net, view, side, victim, taken_on) if victim != EMPTY else BLANK_ROW,
+    )
+
+
+@inline
+def advance(
+    net: Network, before: Position, move: int, after: Position, old: Accumulators, new: Accumulators
+) -> int:
+    """Carry both accumulators over a move or a pass, and return the new position's score."""
+    ours = _change_for(net, before, move, after, mover(after), old, new)
+    theirs = _change_for(net, before, move, after, mover(after) ^ 1, old, new)
+    return _output(net, after, new, ours, theirs, 0)

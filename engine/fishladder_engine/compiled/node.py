@@ -48,8 +48,9 @@ def evaluate(search: Search, ply: int) -> int:
     if ply:
         parent = search.stack[ply - 1]
         old, new = parent.accumulators, frame.accumulators
-        advance(net, parent.position, frame.move, frame.position, old, new)
-    score = net_output(net, frame.position, frame.accumulators, 0)
+        score = advance(net, parent.position, frame.move, frame.position, old, new)
+    else:
+        score = net_output(net, frame.position, frame.accumulators, 0)
     return max(-MAX_EVALUATION, min(score, MAX_EVALUATION))
 
 

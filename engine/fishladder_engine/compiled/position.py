@@ -242,6 +242,18 @@ def derive(position: Position) -> None:
     _find_checkers(position)
 
 
+@entry
+def unpack(position: Position, words: Annotated[Array, np.int64]) -> None:
+    """From bitboards (six kinds, Black, castling rooks), then en passant, turn and halfmove."""
+    position.board[:] = EMPTY
+    for kind in range(NO_KIND):
+        for square in squares(words[kind]):
+            position.board[square] = 2 * kind + (words[6] >> square & 1)
+    position.castling, position.en_passant = words[7], words[8]
+    position.turn, position.halfmove = words[9], words[10]
+    derive(position)
+
+
 @inline
 def is_dead(position: Position) -> bool:
     """Whether neither side has the material to mate."""

@@ -192,8 +192,6 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
         step(search, ply, move)
         child.was_quiet = is_quiet and not in_check
         new_depth, score = depth - 1 + (extension if move == table_move else 0), 0
-        if child.position.checkers and depth <= margins.check_extension_depth:
-            new_depth = max(new_depth, depth if ply < 2 * search.root_depth else 0)
         if count > 1 or not on_pv:
             reduced = new_depth
             if depth >= margins.reduction_from_depth and count > 1 + on_pv:
