@@ -24,9 +24,22 @@ for arch in ("piece-96", "king4-64+buckets8", "halfkp-160-32-16"):
 """
 
 
-def workout(**environment):
+FOR_ARM = """
+from llvmlite import binding
+from fishladder_engine.compiled.game import play_out
+
+binding.initialize_all_targets()
+binding.initialize_all_asmprinters()
+machine = binding.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
+module = binding.parse_assembly(play_out.inspect_llvm(play_out.signatures[0]))
+module.triple, module.data_layout = machine.triple, str(machine.target_data)
+print(machine.emit_assembly(module))
+"""
+
+
+def workout(then="", **environment):
     environment = os.environ | environment | {"PYTHONPATH": str(Path(__file__).parents[1])}
-    command = [sys.executable, "-c", WORKOUT]
+    command = [sys.executable, "-c", WORKOUT + then]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 
@@ -41,20 +54,20 @@ def test_a_new_process_loads_the_cache(native):
     assert again.stderr == ""
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the targets are x86's")
-@pytest.mark.parametrize(
-    "environment",
-    [
-        {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"},
-        {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"},
-    ],
-    ids=["avx2", "generic with bounds checks"],
-)
-def test_every_target_plays_the_same(native, environment, tmp_path):
-    other = workout(FISHLADDER_CACHE_DIR=str(tmp_path), **environment)
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is x86's")
+def test_an_avx2_cpu_plays_the_same(native, tmp_path):
+    cpu = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"}
+    other = workout(FISHLADDER_CACHE_DIR=str(tmp_path), **cpu)
     assert other.stdout == native.stdout
     assert other.stderr.count("Compiling the engine") == 1
     assert any(tmp_path.rglob("*.nbc"))
+
+
+def test_generic_code_plays_the_same_with_bounds_checked_and_compiles_for_arm(native, tmp_path):
+    cpu = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"}
+    other = workout(FOR_ARM, FISHLADDER_CACHE_DIR=str(tmp_path), **cpu)
+    assert other.stdout.startswith(native.stdout)
+    assert "smull" in other.stdout  # NEON's widening multiply.
 
 
 def test_any_edit_to_the_sources_moves_the_cache(tmp_path, monkeypatch):
