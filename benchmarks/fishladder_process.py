@@ -24,7 +24,7 @@ def started(*arguments: object) -> Iterator[tuple[psutil.Popen, str]]:
     """A `run` or `serve` on a free port, and its URL."""
     with tempfile.NamedTemporaryFile() as log:
         command = [FISHLADDER, *map(str, arguments), "--port=0"]
-        process = psutil.Popen(command, stdout=log, stderr=log)
+        process = psutil.Popen(command, stdout=log, stderr=log, process_group=0)
         try:
             while not (found := re.search(r"Dashboard: (\S+)\n", Path(log.name).read_text())):
                 assert process.poll() is None, Path(log.name).read_text()
@@ -34,6 +34,7 @@ def started(*arguments: object) -> Iterator[tuple[psutil.Popen, str]]:
             with suppress(psutil.NoSuchProcess):
                 process.terminate()
             process.wait()
+        assert b"Traceback" not in (printed := Path(log.name).read_bytes()), printed.decode()
 
 
 def family_memory(process: psutil.Process) -> int:

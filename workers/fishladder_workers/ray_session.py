@@ -66,10 +66,17 @@ def cluster_ray(address: str) -> Iterator[None]:
 
 @contextmanager
 def _own_sigterm_handler() -> Iterator[None]:
-    """`ray.init` installs a handler that aborts with a crash trace."""
+    """`ray.init` installs its own, which exits at once with status 15."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
-    finally:
-        if threading.current_thread() is threading.main_thread():
+    except SystemExit as exit:
+        if exit.code == signal.SIGTERM:
             signal.signal(signal.SIGTERM, handler)
+            signal.raise_signal(signal.SIGTERM)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, handler)
