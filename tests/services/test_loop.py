@@ -13,9 +13,13 @@ import pytest
 from fishladder_engine.arch import Arch
 from fishladder_engine.netfile import random_net
 from fishladder_gating.sprt import UPPER_LLR, Bounds
+from fishladder_services.cli import execute
+from fishladder_services.loop import learning
 from fishladder_services.status import read_status
+from fishladder_storage.files import sha256
 from fishladder_storage.records import Command, Event, Generation, Match, Training, Unit
 from fishladder_storage.run_folder import RunFolder
+from fishladder_trainer.settings import Diverged
 from running import (
     TINY,
     Background,
@@ -182,6 +186,22 @@ def test_an_old_engines_gate_starts_afresh_and_a_weak_champion_is_flagged(run_co
     done = fishladder("run", run_copy, "--generations=4", "--workers=2", "--port=0")
     assert "Warning   generation 4 is weaker than its ancestor 1" in done.stdout
     assert "The anchor uci:false is skipped" in done.stderr
+
+
+def test_a_rollback_resets_the_trainer_and_divergence_spares_the_champion(run_copy, monkeypatch):
+    def diverge(shards, recipe, weights, placement):
+        raise Diverged(f"no numbers from {sha256(weights)}")
+
+    with RunFolder(run_copy).ledger(writable=True) as ledger:
+        ledger.query("UPDATE generations SET verdict = 'pending' WHERE number = 3")
+    monkeypatch.setattr(learning, "_fit", diverge)
+    assert execute(["rollback", str(run_copy), "1"]) == 0
+    assert execute(["run", str(run_copy), "--workers=2", "--port=0"]) == 1
+    status = now(run_copy)
+    first, _, abandoned, *failed = status.generations
+    assert (status.state, status.champion, abandoned.verdict) == ("failed", 1, "inconclusive")
+    assert [(each.verdict, each.sha256) for each in failed] == [("rejected", None)] * 3
+    assert {each.note for each in failed} == {f"no numbers from {first.sha256}"}
 
 
 def test_a_failure_is_one_line_and_shows_in_the_status(tmp_path):

@@ -10,8 +10,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Header, Path, Response
 from fastapi.responses import FileResponse
 
-from fishladder_engine.netfile import Net
-from fishladder_engine.stockfish12 import to_stockfish12
+from fishladder_engine.exports import export_net
 from fishladder_services.web.site import Number, ThisSite
 from fishladder_storage.files import file_sha256, sha256, write_atomically
 from fishladder_storage.ledger import NotFound
@@ -19,6 +18,7 @@ from fishladder_storage.records import Generation
 from fishladder_storage.run_folder import DamagedFile, RunFolder
 
 _BYTES = "application/octet-stream"
+_SUFFIXES = {"stockfish12": ".nnue", "bullet": ".bin"}
 _ANSWERS: dict[int | str, dict[str, Any]] = {
     200: {"description": "The net file. `ETag` is its SHA-256.", "content": {_BYTES: {}}},
     206: {"description": "The part that `Range` asked for."},
@@ -33,7 +33,7 @@ router = APIRouter(prefix="/nets", tags=["nets"], default_response_class=FileRes
 @dataclass(frozen=True)
 class Wish:
     have: Annotated[str, Header(alias="If-None-Match")] = ""
-    format: Literal["fishladder", "stockfish12"] = "fishladder"
+    format: Literal["fishladder", "stockfish12", "bullet"] = "fishladder"
 
 
 Wished = Annotated[Wish, Depends()]
@@ -75,8 +75,8 @@ def _download(folder: RunFolder, generation: Generation, wish: Wish) -> Response
     with _reading:
         if not (path.exists() and _is_intact(path, path.stat().st_ctime_ns)):
             raise DamagedFile(path.relative_to(folder.root))
-        if wish.format == "stockfish12":
-            path = _as_stockfish12(path)
+        if wish.format != "fishladder":
+            path = _exported(path, wish.format)
     headers = {"ETag": f'"{path.stem}"', "X-Generation": str(generation.number)}
     tags = {tag.strip().removeprefix("W/").strip('"') for tag in wish.have.split(",")}
     if tags & {path.stem, "*"}:
@@ -91,10 +91,10 @@ def _is_intact(path: FilePath, changed_at: int) -> bool:
 
 
 @cache
-def _as_stockfish12(net: FilePath) -> FilePath:
+def _exported(net: FilePath, format_name: str) -> FilePath:
     """A file too, so that ranges work and memory stays flat. The run's folder may be read-only."""
-    data = to_stockfish12(Net.from_bytes(net.read_bytes()))
-    path = FilePath(_export_folder().name, f"{sha256(data)}.nnue")
+    data = export_net(net.read_bytes(), format_name)
+    path = FilePath(_export_folder().name, f"{sha256(data)}{_SUFFIXES[format_name]}")
     write_atomically(path, data)
     return path
 

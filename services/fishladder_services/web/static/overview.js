@@ -64,12 +64,13 @@ function describeStrength() {
     text: rated.map((each) => `generation ${each.number}: ${elo(each.rating, each.rating_error) || 0}`),
     mode: rated.length < 100 ? "lines+markers" : "lines", line: { color: colour("accent") }, hoverinfo: "text",
   };
+  const labelRoom = status.anchors.map(({ rating }) => rating + 20 + Math.abs(rating) / 10);
   const isEmpty = rated.length < 2;
   const fewGenerations = title === "generation" && x.at(-1) < 10;
   return {
     traces: [edge(-1), { ...edge(1), fill: "tonexty", fillcolor: `${colour("accent")}2a` }, line],
     x: { title, ...(fewGenerations && { dtick: 1 }), ...(isEmpty && { range: [-0.1, 5] }) },
-    y: { title: "Elo", ...(isEmpty && { range: [-10, 400] }) },
+    y: { title: "Elo", autorangeoptions: { include: labelRoom }, ...(isEmpty && { range: [-10, 400] }) },
     shapes: status.anchors.map(({ name, rating, rating_error: error }) =>
       level(rating, "warn", `${name} ${elo(rating, error)}`)),
   };
