@@ -83,9 +83,7 @@ def compare_streaming(shards, arch):
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
             settings = TrainSettings(arch, epochs=3, memory_mb=memory_mb)
             speed, added = pool.submit(whole_job, shards, settings).result()
-        print(
-            f"{arch}, {megabytes} MB in {memory_mb}: {speed / 1e3:.0f} k a CPU-second, +{added:.0f} MB"
-        )
+        print(f"{arch}, {megabytes} MB in {memory_mb}: {speed / 1e3:.0f} k/CPU-s, +{added:.0f} MB")
 
 
 def main():

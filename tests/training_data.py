@@ -16,7 +16,7 @@ from fishladder_trainer.weights import Weights
 from fishladder_trainer.window import Window
 from fishladder_workers.selfplay import SelfplayUnit, play_unit
 
-RATE, KEPT, WDL_WEIGHT = 0.003, 0.999, 0.1
+RATE, KEPT, PULL, WDL_WEIGHT = 0.003, 0.999, 0.25, 0.1
 # Between them: every kind of input and head, and widths that do and do not fill a warp.
 FAMILY = [
     "piece-32",
@@ -57,7 +57,7 @@ def one_step(make_device, weights, batch, count, key=987654321987654321):
     """The device after one step, its summed loss, and the summed gradient that Adam was given."""
     device = make_device(weights, SimpleNamespace(batch_size=batch, wdl_weight=WDL_WEIGHT), 1)
     stretch = Stretch(device.place(samples()), key, first=0, count=count)
-    loss = device.fit(stretch, np.array([[RATE, KEPT]], np.float32))
+    loss = device.fit(stretch, np.array([[RATE, KEPT, PULL]], np.float32))
     mean = device.mean_gradient()
     table, dense = (10 * batch * m * (abs(m) > 1e-20) for m in (mean.table, mean.dense))
     return device, loss, Weights(weights.arch, table, dense)
@@ -67,6 +67,8 @@ def assert_took_adam_step(before, gradient, batch, after):
     layout = layout_of(before.arch)
     for name, limit in (("table", INPUT_LIMIT), ("dense", layout.limits)):
         old, slope = getattr(before, name), getattr(gradient, name).astype(float) / batch
+        if name == "dense":
+            old = old + PULL * (layout.rounded_dense(old) - old)
         expected = old * KEPT - RATE * 0.1 * slope / (0.001**0.5 * abs(slope) + 1e-8)
         if name == "table":  # A bucket's row is left alone unless the batch used it.
             unused = (np.arange(layout.rows) >= SHARED_ROWS) & ~slope.any(axis=1)

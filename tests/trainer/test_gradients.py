@@ -14,6 +14,9 @@ from fishladder_trainer import rules
 from fishladder_trainer.cpu.device import CpuDevice
 from fishladder_trainer.devices import NO_SHUFFLE
 from fishladder_trainer.layout import BIAS_ROW, SHARED_ROWS, layout_of
+from fishladder_trainer.settings import TrainSettings
+from fishladder_trainer.training import train
+from fishladder_trainer.weights import Weights
 from training_data import (
     FAMILY,
     WDL_WEIGHT,
@@ -22,6 +25,7 @@ from training_data import (
     one_step,
     relative_error,
     samples,
+    shard,
 )
 
 COUNT = 200
@@ -134,3 +138,22 @@ def test_a_mirrored_sample_is_the_board_reflected_unless_it_can_castle():
         relative_error(one_step(CpuDevice, weights, 256, COUNT, key)[1], model.loss(table, dense))
         < 1e-5
     )
+
+
+def float_chances(weights, rows):
+    """The win probabilities of the net before any rounding."""
+    arch, model = weights.arch, SmoothModel(weights.arch, rows)
+    sums = np.array([weights.table[each].sum(axis=0) for each in model.rows]).reshape(len(rows), -1)
+    for layer in layout_of(arch).layers:
+        units = sums.clip(0, 1) ** (1 if arch.tail else 2)
+        sums = units @ layer.weights(weights.dense).T + layer.biases(weights.dense)
+    return 1 / (1 + np.exp(-sums[np.arange(len(rows)), model.buckets * arch.outputs]))
+
+
+@pytest.mark.parametrize("arch", ["piece-64", "piece-256", "piece-64-16", "king4-64+buckets2"])
+def test_a_trained_net_stays_near_its_float_weights(arch):
+    trained = train([shard(number) for number in range(6)], TrainSettings(Arch.parse(arch)))
+    searcher, rows = Searcher(net_player(trained.net, arch), 0), samples()[::4]
+    played = np.array([searcher.evaluate(board_of_sample(row)) for row in rows])
+    expected = float_chances(Weights.from_bytes(trained.checkpoint), rows)
+    assert abs(1 / (1 + np.exp(-played / 400)) - expected).max() < 0.02

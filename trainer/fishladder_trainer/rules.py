@@ -22,6 +22,7 @@ INPUT_LIMIT = Float(1.94)  # 65 weights of this size, times 255, fit 16 bits.
 TIE_BREAK = Float(1 / 128)  # Makes rounding a tail's activation agree with the engine's shift.
 
 MEAN_DECAY, SQUARE_DECAY, EPSILON = Float(0.9), Float(0.999), Float(1e-8)
+STEP_NUMBERS = 3  # The columns of `schedule.step_rates`.
 NEGLIGIBLE = Float(1e-30)  # Keeps idle moments out of the slow denormal range.
 
 
@@ -82,3 +83,7 @@ def adamw(
     square = SQUARE_DECAY * square + (ONE - SQUARE_DECAY) * slope * slope + NEGLIGIBLE
     weight = weight * kept - rate * mean / (Float(math.sqrt(square)) + EPSILON)
     return limit if weight > limit else -limit if weight < -limit else weight, mean, square
+
+
+def pulled(weight: Float, rounded: Float, pull: Float) -> Float:
+    return weight + pull * (rounded - weight)

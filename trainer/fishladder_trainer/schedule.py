@@ -11,6 +11,7 @@ from fishladder_trainer.settings import TrainSettings
 
 WARM_UP_STEPS = 16  # Adam's first steps are all of full size, which would jolt a trained net.
 FINAL_RATE_SHARE = 0.01
+PULL_FROM, FINAL_PULL = 0.6, 0.1
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,15 @@ def visits(load_shares: Sequence[float], settings: TrainSettings) -> Iterator[Vi
 
 
 def step_rates(settings: TrainSettings, steps_before: int, progress: Array) -> Array:
-    """For each step, Adam's corrected rate and the share of a weight that decay leaves."""
+    """For each step: Adam's corrected rate, the share of a weight that decay leaves, and the pull.
+
+    Left alone, a dense weight ends up flickering between two integers, and far from both. Late in
+    the job it is therefore pulled, ever harder, towards the one that the forward pass is using.
+    """
     steps = steps_before + 1 + np.arange(len(progress))
     cosine = FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * (1 + np.cos(np.pi * progress)) / 2
     rates = settings.learning_rate * cosine * np.minimum(steps / WARM_UP_STEPS, 1)
     corrections = np.sqrt(1 - float(SQUARE_DECAY) ** steps) / (1 - float(MEAN_DECAY) ** steps)
-    return np.stack([rates * corrections, 1 - rates * settings.weight_decay], 1).astype(np.float32)
+    pulls = FINAL_PULL * ((progress - PULL_FROM) / (1 - PULL_FROM)).clip(min=0) ** 2
+    columns = rates * corrections, 1 - rates * settings.weight_decay, pulls
+    return np.stack(columns, axis=1).astype(np.float32)

@@ -21,9 +21,10 @@ from fishladder_trainer.cpu.propagate import propagate
 from fishladder_trainer.cpu.state import CHUNK, Model, Scratch, Task
 from fishladder_trainer.devices import NO_SHUFFLE
 from fishladder_trainer.layout import BIAS_ROW, SHARED_ROWS
-from fishladder_trainer.rules import GRADIENT_SCALE, INPUT_LIMIT, SAMPLE_WORDS, Float
+from fishladder_trainer.rules import GRADIENT_SCALE, INPUT_LIMIT, SAMPLE_WORDS, STEP_NUMBERS, Float
 
 drawn_sample, adamw = inline(rules.drawn_sample), inline(rules.adamw)
+pulled = inline(rules.pulled)
 LOOKAHEAD = 4
 
 
@@ -95,7 +96,9 @@ def _update_plane(model: Model, scratch: Scratch, plane: int, rate: Float, kept:
 
 
 @inline
-def _update_dense(model: Model, scratch: Scratch, start: int, rate: Float, kept: Float) -> None:
+def _update_dense(
+    model: Model, scratch: Scratch, start: int, rate: Float, kept: Float, pull: Float
+) -> None:
     dense, sums = model.dense, floats(0)
     gradients, rounded = floats_at(dense.gradients_at), floats_at(dense.rounded_at)
     for chunk in range(model.batch_size // CHUNK):
@@ -106,7 +109,7 @@ def _update_dense(model: Model, scratch: Scratch, start: int, rate: Float, kept:
     squares = floats_at(dense.squares_at)
     scales, limits = floats_at(model.scales_at), floats_at(model.limits_at)
     for i in range(start, start + WORDS):
-        slope = scratch.slopes[i - start]
+        slope, values[i] = scratch.slopes[i - start], pulled(values[i], rounded[i], pull)
         value, means[i], squares[i] = adamw(
             values[i], means[i], squares[i], slope, rate, kept, limits[i]
         )
@@ -132,9 +135,10 @@ def run_steps(model: Model, task: Task, scratch: Scratch) -> None:
         if not task.rates_at:
             continue
         _meet(task, (2 * step + 1) * threads)
-        rate, kept = rates[2 * step], rates[2 * step + 1]
+        at = STEP_NUMBERS * step
+        rate, kept, pull = rates[at], rates[at + 1], rates[at + 2]
         for plane in range(thread, SHARED_ROWS, threads):
             _update_plane(model, scratch, plane, rate, kept)
         for start in range(thread * WORDS, model.dense.size, threads * WORDS):
-            _update_dense(model, scratch, start, rate, kept)
+            _update_dense(model, scratch, start, rate, kept, pull)
         _meet(task, (2 * step + 2) * threads)

@@ -14,7 +14,7 @@ from fishladder_trainer.cuda.lanes import add_half, device_function, load_four, 
 from fishladder_trainer.cuda.runtime import kernel
 from fishladder_trainer.devices import NO_SHUFFLE
 from fishladder_trainer.layout import BIAS_ROW, SHARED_ROWS
-from fishladder_trainer.rules import MAY_MIRROR_BIT, SAMPLE_WORDS, TURN_BIT
+from fishladder_trainer.rules import MAY_MIRROR_BIT, SAMPLE_WORDS, STEP_NUMBERS, TURN_BIT
 
 drawn_sample, view_slot = device_function(rules.drawn_sample), device_function(rules.view_slot)
 piece_code = device_function(rules.piece_code)
@@ -60,8 +60,8 @@ def draw_kernel(shape: Geometry) -> Any:
         remaining = count - slot * shape.batch
         if position == 0:
             live[slot] = max(min(remaining, shape.batch), 0)
-            for column in range(2):
-                rates[2 * slot + column] = stretch_rates[2 * (first_step + slot) + column]
+            for at in range(STEP_NUMBERS * slot, STEP_NUMBERS * (slot + 1)):
+                rates[at] = stretch_rates[STEP_NUMBERS * first_step + at]
         if remaining <= 0:
             return
         # A short batch is filled up with its first sample, which is then given no weight.

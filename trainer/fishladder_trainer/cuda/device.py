@@ -20,7 +20,7 @@ from fishladder_trainer.cuda.geometry import (
 from fishladder_trainer.cuda.runtime import free_bytes, plain_errors, recorded
 from fishladder_trainer.devices import NO_SHUFFLE, Stretch
 from fishladder_trainer.layout import SHARED_ROWS, layout_of
-from fishladder_trainer.rules import SAMPLE_WORDS
+from fishladder_trainer.rules import SAMPLE_WORDS, STEP_NUMBERS
 from fishladder_trainer.settings import TrainSettings
 from fishladder_trainer.weights import Weights
 
@@ -92,7 +92,10 @@ class CudaDevice:
 
         # The batches drawn ahead.
         positions, buckets = shape.slots * shape.batch, shape.slots * shape.king_buckets
-        self._live, self._rates = _zeros(shape.slots, np.int32), _zeros(2 * shape.slots, np.float32)
+        self._live, self._rates = (
+            _zeros(shape.slots, np.int32),
+            _zeros(STEP_NUMBERS * shape.slots, np.float32),
+        )
         self._drawn = cuda.device_array(SAMPLE_WORDS * positions, np.int64)
         self._members = cuda.device_array(2 * shape.batch * buckets, np.int32)
         self._plane_lists = cuda.device_array(MAX_PIECES * positions, np.int32)
@@ -130,7 +133,7 @@ class CudaDevice:
         return self._run(stretch, rates, learns=True)
 
     def measure(self, samples: DeviceSamples) -> float:
-        rates = np.zeros((ceiling(len(samples), self._shape.batch), 2), np.float32)
+        rates = np.zeros((ceiling(len(samples), self._shape.batch), STEP_NUMBERS), np.float32)
         return self._run(Stretch(samples, NO_SHUFFLE, 0, len(samples)), rates, learns=False)
 
     def weights(self) -> Weights:
@@ -150,7 +153,7 @@ class CudaDevice:
     @plain_errors()
     def _run(self, stretch: Stretch, rates: Array, learns: bool) -> float:
         shape, stream = self._shape, self._stream
-        stretch_rates = cuda.to_device(np.pad(rates.ravel(), (0, 2 * shape.slots)), stream)
+        stretch_rates = cuda.to_device(np.pad(rates.ravel(), (0, len(self._rates))), stream)
         self._losses.copy_to_device(np.zeros(shape.batch, np.float32), stream)
         draw = self._kernels.draw[shape.slots * shape.batch // shape.block, shape.block, stream]
         for step in range(0, len(rates), shape.slots):

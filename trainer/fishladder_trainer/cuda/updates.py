@@ -13,9 +13,9 @@ from fishladder_trainer.cuda.gradients import DENSE_GRADIENT_SCALE
 from fishladder_trainer.cuda.lanes import device_function, nearest
 from fishladder_trainer.cuda.runtime import kernel
 from fishladder_trainer.layout import BIAS_ROW, SHARED_ROWS
-from fishladder_trainer.rules import GRADIENT_SCALE, INPUT_LIMIT, Float
+from fishladder_trainer.rules import GRADIENT_SCALE, INPUT_LIMIT, STEP_NUMBERS, Float
 
-adamw = device_function(rules.adamw)
+adamw, pulled = device_function(rules.adamw), device_function(rules.pulled)
 
 
 # `state` holds the float weights, then Adam's means, then its squares.
@@ -62,7 +62,7 @@ def update_table_kernel(shape: Geometry) -> Any:
     ) -> None:
         if live[slot] == 0:
             return
-        rate, kept = rates[2 * slot], rates[2 * slot + 1]
+        rate, kept = rates[STEP_NUMBERS * slot], rates[STEP_NUMBERS * slot + 1]
         for at in range(cuda.grid(1), SHARED_ROWS * shape.width, cuda.gridsize(1)):
             plane, column, total = (at & 0xFFFFF) // shape.width, (at & 0xFFFFF) % shape.width, 0
             if shape.king_buckets == 1 or plane == BIAS_ROW:
@@ -100,12 +100,12 @@ def update_dense_kernel(shape: Geometry) -> Any:
     ) -> None:
         if live[slot] == 0:
             return
+        first = STEP_NUMBERS * slot
+        rate, kept, pull = rates[first], rates[first + 1], rates[first + 2]
         for at in range(cuda.grid(1), len(gradient), cuda.gridsize(1)):
             slope = Float(gradient[at]) * Float(1 / (DENSE_GRADIENT_SCALE * shape.batch))
-            gradient[at] = 0
-            value = _step(
-                state, at, len(gradient), slope, rates[2 * slot], rates[2 * slot + 1], limits[at]
-            )
+            gradient[at], state[at] = 0, pulled(state[at], rounded[at], pull)
+            value = _step(state, at, len(gradient), slope, rate, kept, limits[at])
             rounded[at] = Float(nearest(value * scales[at])) / scales[at]
 
     return kernel(update_dense, shape.block)
