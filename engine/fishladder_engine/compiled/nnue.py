@@ -28,7 +28,7 @@ from fishladder_engine.netfile import (
     TAIL_ONE,
     TAIL_PAWN,
 )
-from fishladder_engine.toolkit.bits import divide, int16s_at, popcount, squares
+from fishladder_engine.toolkit.bits import divide, int16s_at, popcount, shift_right, squares
 from fishladder_engine.toolkit.jit import inline, jit
 from fishladder_engine.toolkit.records import Array
 from fishladder_engine.toolkit.vectors import (
@@ -46,6 +46,7 @@ from fishladder_engine.toolkit.vectors import (
 
 feature_plane = inline(features.feature_plane)
 LAYER_OUTPUTS = 32  # Every layer of a tail is padded to this.
+SPARSE_FROM = 512  # With fewer inputs, skipping zeros costs more in missed branches than it saves.
 BLANK_ROW = 0  # A pawn on a1. It is kept zero, and stands in for a piece that is not taken.
 
 
@@ -151,10 +152,12 @@ def _tail_output(net: Network, output: int) -> int:
         layer = net.layers[number]
         low, high = load(layer.biases, 0), load(layer.biases, WORDS)
         for start in range(0, layer.inputs, 256):
-            groups = 0
-            for i in range(start, min(start + 256, layer.inputs), 64):
-                groups |= nonzero_groups(load(net.activations, i)) << (i - start >> 2)
-            # Stale activations past a short layer's end meet zero weights.
+            end = min(start + 256, layer.inputs)
+            groups = shift_right(-1, 64 - (end - start >> 2))  # A bit for each four inputs.
+            if layer.inputs >= SPARSE_FROM:
+                groups = 0
+                for i in range(start, end, 64):
+                    groups |= nonzero_groups(load(net.activations, i)) << (i - start >> 2)
             for group in squares(groups):
                 first = start + 4 * group
                 weights = first * LAYER_OUTPUTS
