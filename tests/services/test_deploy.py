@@ -64,6 +64,13 @@ def test_a_cluster_gives_the_same_run(finished_run, tmp_path, monkeypatch):
     with Background("node", "--ip=127.0.0.1", "--workers=2", "--port", port) as head:
         same = "--config", finished_run / "config.toml", "--generations=3", "--port=0"
         fishladder("run", tmp_path, *same, f"--ray-address=127.0.0.1:{port}")
+        monkeypatch.setenv("RAY_AUTH_TOKEN", "another")
+        stranger = fishladder(
+            "run", tmp_path, *same, f"--ray-address=127.0.0.1:{port}", check=False
+        )
+        assert stranger.returncode == 1
+        assert "token" in stranger.stderr.splitlines()[-1].lower(), stranger.stderr
+        assert "Traceback" not in stranger.stderr
         assert head.end() == 0
     assert outcome(tmp_path) == outcome(finished_run)
 

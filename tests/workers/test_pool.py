@@ -1,6 +1,7 @@
 import ipaddress
 import itertools
 import os
+import socket
 import time
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import psutil
 import pytest
 
 from fishladder_engine.errors import FishladderError, InputError
+from fishladder_workers import ray_session
 from fishladder_workers.pool import Pool
 
 
@@ -78,3 +80,14 @@ def test_ray_is_private(pool):
     assert (Path(environment["HOME"]) / "ray_bootstrap_config.yaml").exists()
     cache = os.environ.get("FISHLADDER_CACHE_DIR") or platformdirs.user_cache_dir("fishladder")
     assert environment["FISHLADDER_CACHE_DIR"] == cache
+
+
+def test_a_missing_cluster_is_named(monkeypatch):
+    monkeypatch.setattr(ray_session, "_HEAD_SECONDS", 0.1)
+    with pytest.raises(InputError, match="HOST:PORT"), Pool(ray_address="head"):
+        pass
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(FishladderError, match="no Ray head answers"), Pool(1, address):
+            pass

@@ -3,12 +3,14 @@
 import logging
 import os
 import signal
+import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from fishladder_engine.errors import FishladderError
+from fishladder_engine.errors import FishladderError, InputError
 from fishladder_workers.ray_environment import (
     PRIVATE,
     QUIET,
@@ -18,6 +20,7 @@ from fishladder_workers.ray_environment import (
 from fishladder_workers.scratch import scratch_folder
 
 _OBJECT_STORE_BYTES = 400_000_000  # Only the pages in use take memory.
+_HEAD_SECONDS = 20  # It may have been started just now.
 _DRIVER_OPTIONS: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -49,6 +52,7 @@ def local_ray(workers: int | None) -> Iterator[None]:
 @contextmanager
 def cluster_ray(address: str) -> Iterator[None]:
     """Join the cluster that this machine is a node of, with the token from the environment."""
+    _wait_for_head(address)
     os.environ.update(cluster_environment(address))
     import ray
 
@@ -62,6 +66,24 @@ def cluster_ray(address: str) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+def _wait_for_head(address: str) -> None:
+    """Ray itself would go on trying for minutes, in silence."""
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 2**16) or "/" in host:
+        raise InputError(f"the Ray address {address!r} is not HOST:PORT")
+    deadline = time.monotonic() + _HEAD_SECONDS
+    while True:
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), _HEAD_SECONDS).close()
+            return
+        except (OSError, UnicodeError) as error:
+            if time.monotonic() >= deadline:
+                raise FishladderError(f"no Ray head answers at {address}: {error}") from error
+        time.sleep(0.2)
 
 
 @contextmanager
