@@ -17,17 +17,17 @@ from fishladder_storage.files import file_sha256
 from fishladder_storage.run_folder import RunFolder
 
 FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
-# A random net is beaten after seconds of learning.
+# Two seconds of games make a net that scores about 80% against a random one.
 TINY = {
     "preset": "quick",
     "start": "random",
-    "selfplay.nodes": 20,
-    "selfplay.min_positions": 30_000,
-    "selfplay.max_positions": 40_000,
+    "selfplay.nodes": 200,
+    "selfplay.min_positions": 24_000,
+    "selfplay.max_positions": 25_000,
     "selfplay.min_unit_positions": 4000,
     "selfplay.ahead": 0.4,
     "train.batch_size": 512,
-    "train.weight_decay": 0.01,
+    "train.td_lambda": 0.95,
     "gate.nodes": 100,
     "gate.max_pairs": 60,
     "gate.stored_pairs": 5,

@@ -1,6 +1,5 @@
 """Whole runs through the command line, with the real engine, trainer and Ray."""
 
-import json
 import shutil
 import signal
 from contextlib import suppress
@@ -20,6 +19,7 @@ from fishladder_storage.files import sha256
 from fishladder_storage.records import Command, Event, Generation, Match, Training, Unit
 from fishladder_storage.run_folder import RunFolder
 from fishladder_trainer.settings import Diverged
+from fishladder_trainer.training import train
 from running import (
     TINY,
     Background,
@@ -112,16 +112,23 @@ def test_damaged_shards_are_played_again(run_copy):
     assert status_of(run_copy)["positions"] == sum(unit.kept for unit in rows(run_copy, Unit))
 
 
-def test_learning_survives_a_rejection(tmp_path):
+def test_learning_survives_a_rejection(tmp_path, monkeypatch):
+    def fit(shards, recipe, weights, placement):
+        trained = train(shards, recipe, weights)
+        (tmp_path / f"{sha256(trained.net)}.in").write_bytes(weights)
+        (tmp_path / f"{sha256(trained.net)}.out").write_bytes(trained.checkpoint)
+        return trained
+
+    monkeypatch.setattr(learning, "_fit", fit)
     # One pair cannot show significance, so nothing is promoted.
-    settings = TINY | {"gate.max_pairs": 1}
-    arguments = *options(settings), "--generations=2", "--workers=2", "--port=0", "--json"
-    status = json.loads(fishladder("run", tmp_path, *arguments).stdout)
-    assert [each["verdict"] for each in status["generations"]] == ["inconclusive"] * 2
-    assert status["champion"] == 0
-    first, second = rows(tmp_path, Training)
-    assert second.first_unit <= first.last_unit
-    assert second.training_losses[0] < (first.training_losses[0] + first.training_losses[-1]) / 2
+    run, settings = tmp_path / "run", TINY | {"gate.max_pairs": 1, "selfplay.nodes": 20}
+    arguments = *options(settings), "--generations=2", "--workers=2", "--port=0"
+    assert execute(["run", str(run), *arguments]) == 0
+    first, second = now(run).generations
+    assert (first.verdict, second.verdict, now(run).champion) == ("inconclusive", "inconclusive", 0)
+    weights = (tmp_path / f"{first.sha256}.out").read_bytes()
+    assert (tmp_path / f"{second.sha256}.in").read_bytes() == weights
+    assert rows(run, Training)[1].first_unit <= rows(run, Training)[0].last_unit
 
 
 def test_a_live_run_is_steered(run_copy, tmp_path, monkeypatch):
