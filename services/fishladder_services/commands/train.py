@@ -29,6 +29,7 @@ def train(
         Path | None, typer.Option(metavar="FILE", help="Keep the float weights here, each epoch.")
     ] = None,
     learning_rate: float = TrainSettings.learning_rate,
+    weight_decay: float = TrainSettings.weight_decay,
     batch_size: int = TrainSettings.batch_size,
     td_lambda: Annotated[
         float, typer.Option(help="The weight of later scores and the result, against the score.")
@@ -51,6 +52,7 @@ def train(
         Arch.parse(arch),
         epochs=epochs,
         learning_rate=learning_rate,
+        weight_decay=weight_decay,
         batch_size=batch_size,
         td_lambda=td_lambda,
         result_weight=result_weight,

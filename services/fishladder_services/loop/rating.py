@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from fishladder_engine.errors import FishladderError
+from fishladder_engine.player import CLASSIC
 from fishladder_gating.match import Match as Score
 from fishladder_gating.pentanomial import NO_PAIRS
 from fishladder_gating.rating_plan import anchors_are_due, plan_rating
@@ -39,9 +40,12 @@ def plan_rating_matches(run: Run, champion: Generation) -> None:
         for ancestor, pairs in plan_rating(_ancestors(ledger, champion), rating.pairs).items()
     ]
     promotions = ledger.scalar("SELECT count(*) - 1 FROM generations WHERE verdict = 'promoted'")
-    if anchors_are_due(promotions, rating.anchor_every):
-        timed = replace(common, kind="anchor", nodes=0, seconds=rating.anchor_movetime_ms / 1000)
-        matches += [replace(timed, anchor=anchor) for anchor in dict.fromkeys(rating.anchors)]
+    timed = replace(common, kind="anchor", nodes=0, seconds=rating.anchor_movetime_ms / 1000)
+    for anchor in dict.fromkeys(rating.anchors):
+        if anchor == CLASSIC.name:  # Its nodes can be scaled like a net's, which is far cheaper.
+            matches.append(replace(common, kind="anchor", anchor=anchor))
+        elif anchors_are_due(promotions, rating.anchor_every):
+            matches.append(replace(timed, anchor=anchor))
     for match in matches:
         ledger.save(replace(match, id=ledger.next_key(Match)))
 

@@ -131,14 +131,14 @@ class Rating(Section):
     """Pairs that each new champion plays against its ancestors; 0 turns ratings off."""
     nodes: int = Field(default=1000, ge=1, le=MAX_NODES)
     """As `gate.nodes`. Fixed for the run, because all its ratings are fitted together."""
-    anchors: Players = ()
+    anchors: Players = ("classic",)
     """PLAYERs that champions also meet, such as `["classic", "uci:stockfish"]`."""
     anchor_every: int = Field(default=5, ge=1, le=10_000)
-    """Every so many promotions, the new champion plays the anchors."""
+    """Every so many promotions, the new champion plays the anchors; `classic` it always plays."""
     anchor_pairs: int = Field(default=20, ge=1, le=MAX_PAIRS)
     """Pairs against each anchor."""
     anchor_movetime_ms: int = Field(default=20, ge=1, le=600_000)
-    """Time a move in those games."""
+    """Time a move in those games. Against `classic` they go by `rating.nodes`."""
 
 
 class Storage(Section):
