@@ -8,13 +8,13 @@ from pathlib import Path
 
 from fishladder_engine.arch import Arch
 from fishladder_engine.errors import InputError
-from fishladder_engine.player import MATERIAL, OutsideEngine, Player
+from fishladder_engine.player import CLASSIC, MATERIAL, OutsideEngine, Player
 from fishladder_services.remote import RemoteRun, is_url
 from fishladder_storage.ledger import NotFound
 from fishladder_storage.records import Generation
 from fishladder_storage.run_folder import RunFolder, read_verified
 
-_BUILT_IN = {"material": MATERIAL, "classic": Player("classic", "classic")}
+_BUILT_IN = {"material": MATERIAL, "classic": CLASSIC}
 _RANDOM_ARCH = Arch("piece", 64)
 _OPTION_START = re.compile(r",(?=[^,=]+=)")  # Other commas belong to a path or a value.
 _GENERATION = re.compile(r"(.+)@([0-9]{1,9})")
