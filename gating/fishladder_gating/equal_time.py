@@ -6,15 +6,15 @@ from fishladder_engine.player import Player
 REFERENCE_ARCH = Arch("piece", 64)
 
 # Nanoseconds a node, from benchmarks/equal_time.py. Only their ratios matter.
-HANDMADE_COSTS = {"material": 138.0, "classic": 199.0}
+HANDMADE_COSTS = {"material": 154.0, "classic": 210.0}
 NET_COSTS = {
-    "search": 140.0,
-    "width": 0.0748,
-    "king_buckets": 6.62,
-    "king_bucket_width": 0.0319,
-    "tail": 28.7,
-    "tail_inputs": 0.345,
-    "tail_weights": 0.00196,
+    "search": 150.0,
+    "width": 0.0732,
+    "king_buckets": 13.7,
+    "king_bucket_width": 0.027,
+    "tail": 10.9,
+    "tail_inputs": 0.415,
+    "tail_weights": 0.00133,
 }
 
 
