@@ -16,7 +16,7 @@ from fishladder_trainer import rules
 
 STYLES = ("bag", "gather", "one-hot")
 BATCHES = 8
-MAX_ONE_HOT_INPUTS = 4096
+MAX_ONE_HOT_INPUTS = 16_384
 
 
 def styles_for(arch):

@@ -3,21 +3,23 @@
 from types import SimpleNamespace
 from unittest import mock
 
-from numba import cuda, float32, int16, int32, int64, uint8
+from numba import cuda, float32, int32, int64
 
 from fishladder_trainer.cuda.device import Kernels
 from fishladder_trainer.cuda.geometry import geometry_of
 
-I32, I64, F32, U8 = int32[::1], int64[::1], float32[::1], uint8[::1]
+I32, I64, F32 = int32[::1], int64[::1], float32[::1]
 HOPPER = SimpleNamespace(compute_capability=(9, 0))
 SIGNATURES = {
     "draw": (I64, int64, int64, int64, int64, I32, F32, int64, F32, I32, I64, I32, I32),
     "sort": (I32, I64, I32, I32, I32, I32, I32, I32),
-    "propagate": (int64, I32, I64, I32, I32, F32, float32, U8, F32, I32, F32),
+    "propagate": (int64, I32, I64, I32, I32, F32, float32, I32, F32, I32, F32),
     "sum_rows": (int64, I32, I32, I32, I32, I32),
-    "sum_dense": (int64, I32, I32, U8, F32, I64),
-    "update_table": (int64, I32, F32, I32, I32, F32, int16[::1]),
-    "update_dense": (int64, I32, F32, F32, F32, I64, F32, F32),
+    "sum_dense": (int64, I32, I32, I32, F32, I64),
+    "update_own_rows": (int64, I32, F32, I32, I32, F32, I32),
+    "update_shared_rows": (int64, I32, F32, I32, I32, F32, I32),
+    "merge_rows": (int64, I32, I32, I32),
+    "update_dense": (int64, I32, F32, F32, F32, I32, I64, F32, F32),
 }
 
 

@@ -29,11 +29,7 @@ def load_four(array, index):
 def store_four(array, index, *words):
     assert index % 4 == 0
     for n, word in enumerate(words):
-        array[index + n] = np.int64(word).astype(np.int32)
-
-
-def add_half(total, word, half):
-    return total + (((word >> 16 * half) + 0x8000 & 0xFFFF) - 0x8000)
+        array[index + n] = word
 
 
 def sync_group():
@@ -52,7 +48,7 @@ def group_sum(value, lanes):
 sys.modules["fishladder_trainer.cuda.lanes"] = SimpleNamespace(
     device_function=lambda function: cuda.jit(device=True)(function),
     nearest=lambda value: int(np.rint(value)),
-    **{f.__name__: f for f in (load_four, store_four, add_half, sync_group, group_sum)},
+    **{f.__name__: f for f in (load_four, store_four, sync_group, group_sum)},
 )
 sys.modules["fishladder_trainer.cuda.runtime"] = SimpleNamespace(
     kernel=lambda function, threads: cuda.jit(function),
@@ -68,9 +64,10 @@ cuda.event = lambda timing: api.Event()
 from fishladder_trainer.cuda import geometry  # noqa: E402
 
 geometry.BLOCK = geometry.TILE = 16
-geometry.MAX_SLOTS, geometry.BUSY_BLOCKS, geometry.BUSY_THREADS = 2, 4, 16
+geometry.MAX_SLOTS, geometry.BUSY_BLOCKS, geometry.STAGED = 2, 4, 400
 
-from fishladder_trainer.cuda.device import CudaDevice  # noqa: E402
+from fishladder_trainer.cuda import device  # noqa: E402
 
-training_data.assert_agrees_with_cpu(CudaDevice, Arch.parse(sys.argv[1]), BATCH, BATCH - 3)
+device.MAX_THREADS = 16
+training_data.assert_agrees_with_cpu(device.CudaDevice, Arch.parse(sys.argv[1]), BATCH, BATCH - 3)
 print("agrees")

@@ -73,7 +73,7 @@ def test_tactics(shared_data):
     for line in (shared_data / "wac.epd").read_text().strip().splitlines():
         board, operations = chess.Board.from_epd(line)
         solved += searcher.search(board, Limits(nodes=30_000)).move in operations["bm"]
-    assert solved >= 140
+    assert solved >= 160
 
 
 def test_a_margin_changes_the_search_and_a_wrong_one_is_refused():

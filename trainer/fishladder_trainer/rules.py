@@ -15,9 +15,9 @@ SAMPLE_WORDS = 4
 TARGET_ONE = 0xFFFF  # The low 16 bits: the expected score for the side to move.
 TURN_BIT, MAY_MIRROR_BIT, OUTCOME_BIT, KINGS_BIT = 16, 17, 18, 20
 
-# The gradient of each accumulator is rounded to 16 bits. Integer sums do not depend on their
+# The gradient of each accumulator is rounded to 14 bits. Integer sums do not depend on their
 # order, so the weights do not depend on how threads share the work.
-GRADIENT_SCALE, GRADIENT_LIMIT = Float(2**14), Float(2**15 - 1)
+GRADIENT_SCALE, GRADIENT_LIMIT = Float(2**14), Float(2**13 - 1)
 INPUT_LIMIT = Float(1.94)  # 65 weights of this size, times 255, fit 16 bits.
 TIE_BREAK = Float(1 / 128)  # Makes rounding a tail's activation agree with the engine's shift.
 

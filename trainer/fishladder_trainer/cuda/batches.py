@@ -9,8 +9,8 @@ from fishladder_engine import features
 from fishladder_engine.arch import PLANES
 from fishladder_engine.toolkit.records import Array
 from fishladder_trainer import rules
-from fishladder_trainer.cuda.geometry import MAX_PIECES, Geometry
-from fishladder_trainer.cuda.lanes import add_half, device_function, load_four, store_four
+from fishladder_trainer.cuda.geometry import LIST_WORDS, MAX_PIECES, Geometry
+from fishladder_trainer.cuda.lanes import device_function, store_four
 from fishladder_trainer.cuda.runtime import kernel
 from fishladder_trainer.devices import NO_SHUFFLE
 from fishladder_trainer.layout import BIAS_ROW, SHARED_ROWS
@@ -114,11 +114,32 @@ def _decode(shape: Geometry, drawn: Array, at: int, seat: int, planes: Array) ->
         occupancy &= -2 << square
 
 
+@device_function
+def _list_planes(planes: Array, plane_lists: Array, start: int) -> None:
+    for word in range(0, LIST_WORDS, 4):
+        p = 2 * word
+        store_four(
+            plane_lists,
+            start + word,
+            planes[p] | planes[p + 1] << 16,
+            planes[p + 2] | planes[p + 3] << 16,
+            planes[p + 4] | planes[p + 5] << 16,
+            planes[p + 6] | planes[p + 7] << 16,
+        )
+
+
+@device_function
+def _stage(shape: Geometry, staged: Array, place: int, plane: int, perspective: int) -> None:
+    if 0 <= np.int32(place) < shape.staged:
+        staged[place & 0xFFFF] = plane << PLANE_BIT | perspective
+
+
 def sort_kernel(shape: Geometry) -> Any:
     """A block for each tile of each slot: list each perspective's planes, and each plane's users.
 
     A plane's entries are padded to a multiple of four with a perspective whose gradient is zero.
     """
+    staged_size = shape.staged
 
     def sort(
         live: Array,
@@ -130,17 +151,19 @@ def sort_kernel(shape: Geometry) -> Any:
         tile_headers: Array,
         touched: Array,
     ) -> None:
-        cursors = cuda.shared.array(SHARED_ROWS, np.int32)
+        users = cuda.shared.array(SHARED_ROWS, np.int32)
+        starts = cuda.shared.array(SHARED_ROWS, np.int32)
+        staged = cuda.shared.array(staged_size, np.int32)
         filled = cuda.shared.array(1, np.int32)
-        planes = cuda.local.array(MAX_PIECES, np.int32)
+        planes = cuda.local.array(MAX_PIECES, np.int32)  # Later with a rank or a place above them.
         tile, thread = cuda.blockIdx.x, cuda.threadIdx.x
-        slot, start = tile // shape.tiles, tile * shape.tile_entries
+        slot = tile // shape.tiles
         if live[slot] == 0:
             return
         bucket, first_rank, members_left = _find_tile(shape, bucket_sizes, slot, tile % shape.tiles)
         count = min(members_left, shape.tile)
         for plane in range(thread, SHARED_ROWS, shape.tile):
-            cursors[plane] = count if plane == BIAS_ROW else 0
+            users[plane] = count if plane == BIAS_ROW else 0
         filled[0] = 0
         cuda.syncthreads()
 
@@ -152,48 +175,39 @@ def sort_kernel(shape: Geometry) -> Any:
                 ]
             at = 2 * slot * shape.batch + perspective
             _decode(shape, drawn, SAMPLE_WORDS * (at >> 1), at & 1, planes)
-            for eighth in range(MAX_PIECES // 8):
-                p = 8 * eighth
-                store_four(
-                    plane_lists,
-                    at * (MAX_PIECES // 2) + 4 * eighth,
-                    planes[p] | planes[p + 1] << 16,
-                    planes[p + 2] | planes[p + 3] << 16,
-                    planes[p + 4] | planes[p + 5] << 16,
-                    planes[p + 6] | planes[p + 7] << 16,
-                )
+            _list_planes(planes, plane_lists, at * LIST_WORDS)
             for number in range(MAX_PIECES):
                 if planes[number]:
-                    cuda.atomic.add(cursors, planes[number] & 1023, 1)
+                    planes[number] |= cuda.atomic.add(users, planes[number] & 1023, 1) << 10
         cuda.syncthreads()
 
         # The planes may come in any order, as sums of integers do not depend on it.
         for plane in range(thread, SHARED_ROWS, shape.tile):
-            users = cursors[plane]
-            if users:
-                padded = users + 3 & ~3
-                cursors[plane] = cuda.atomic.add(filled, 0, padded)
-                for spare in range(users, padded):
-                    entries[start + cursors[plane] + spare] = plane << PLANE_BIT | 2 * shape.batch
+            if users[plane]:
+                starts[plane] = cuda.atomic.add(filled, 0, users[plane] + 3 & ~3)
                 if plane != BIAS_ROW:
                     touched[slot * shape.rows + first_row(shape, bucket) + plane] = 1
         cuda.syncthreads()
-
         if thread < count:
-            entries[start + cursors[BIAS_ROW] + thread] = BIAS_ROW << PLANE_BIT | perspective
             for number in range(MAX_PIECES):
-                if planes[number]:
-                    place = cuda.atomic.add(cursors, planes[number] & 1023, 1)
-                    entries[start + place] = planes[number] << PLANE_BIT | perspective
+                planes[number] += starts[planes[number] & 1023] << 10 if planes[number] else 0
+
+        # Scattered writes are cheap only in shared memory, so the list goes through it in parts.
+        for first in range(0, filled[0], staged_size):
+            if thread < count:
+                _stage(shape, staged, starts[BIAS_ROW] + thread - first, BIAS_ROW, perspective)
+                for number in range(MAX_PIECES):
+                    if planes[number]:
+                        place, plane = (planes[number] >> 10) - first, planes[number] & 1023
+                        _stage(shape, staged, place, plane, perspective)
+            for plane in range(thread, SHARED_ROWS, shape.tile):
+                for spare in range(users[plane], users[plane] + 3 & ~3):
+                    _stage(shape, staged, starts[plane] + spare - first, plane, 2 * shape.batch)
+            cuda.syncthreads()
+            for place in range(thread, min(filled[0] - first, staged_size), shape.tile):
+                entries[tile * shape.tile_entries + first + place] = staged[place]
+            cuda.syncthreads()
         if thread == 0:
             tile_headers[2 * tile], tile_headers[2 * tile + 1] = filled[0], first_row(shape, bucket)
 
     return kernel(sort, shape.tile)
-
-
-@device_function
-def add_octet(sums: Array, at: int, words: Array, index: int) -> None:
-    """Add the eight int16 at `words[index : index + 4]` to `sums[at : at + 8]`."""
-    four = load_four(words, index)
-    for column in range(8):
-        sums[at + column] = add_half(sums[at + column], four[column >> 1], column & 1)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
+from fishladder_engine.arch import PLANES
 from fishladder_engine.features import king_views
 from fishladder_engine.toolkit.records import Array
-from fishladder_trainer.cuda import batches, gradients, propagate, updates
+from fishladder_trainer.cuda import batches, gradients, packing, propagate, updates
 from fishladder_trainer.cuda.geometry import (
     BUSY_THREADS,
     MAX_PIECES,
-    OCTET,
     Geometry,
     ceiling,
     geometry_of,
@@ -25,7 +25,7 @@ from fishladder_trainer.settings import TrainSettings
 from fishladder_trainer.weights import Weights
 
 STREAMING_ROOM = 4  # Loads' worth of memory left free: the one in use, the next, and slack.
-MIN_SPAN = 16
+MIN_SPAN, MAX_THREADS = 16, 2**22
 
 
 class DeviceSamples:
@@ -40,15 +40,17 @@ class Kernels:
     def __init__(self, shape: Geometry, work_items: int) -> None:
         self.span = MIN_SPAN
         while (
-            work_items * shape.batch > BUSY_THREADS * self.span
+            work_items * shape.batch > 2 * BUSY_THREADS * self.span
             and shape.batch % (2 * self.span) == 0
         ):
             self.span *= 2
         self.draw, self.sort = batches.draw_kernel(shape), batches.sort_kernel(shape)
         self.propagate = propagate.propagate_kernel(shape)
         self.sum_rows = gradients.sum_rows_kernel(shape)
-        self.sum_dense = gradients.sum_dense_kernel(shape, self.span)
-        self.update_table = updates.update_table_kernel(shape)
+        self.sum_dense = gradients.sum_dense_kernel(shape, work_items, self.span)
+        self.update_own_rows = updates.update_rows_kernel(shape, own_rows=True)
+        self.update_shared_rows = updates.update_rows_kernel(shape, own_rows=False)
+        self.merge_rows = updates.merge_rows_kernel(shape)
         self.update_dense = updates.update_dense_kernel(shape)
 
 
@@ -80,13 +82,16 @@ class CudaDevice:
         # The net.
         self._views = cuda.to_device(king_views(weights.arch))
         self._scales, self._limits = cuda.to_device(layout.scales), cuda.to_device(layout.limits)
-        self._table_state, self._dense_state = map(_with_moments, (weights.table, weights.dense))
-        in_octets = (
-            layout.integer_table(weights.table).reshape(-1, OCTET, shape.octets).swapaxes(1, 2)
-        )
-        self._table = cuda.to_device(in_octets.ravel())
-        self._table_words = self._table.view(np.int32)
-        self._dense = cuda.to_device(layout.rounded_dense(weights.dense))
+        self._table_state = _with_moments(packing.to_octet_order(weights.table))
+        self._dense_state = _with_moments(weights.dense)
+        table = layout.integer_table(weights.table)
+        self._rounded = self._merged = cuda.to_device(packing.to_words(table))
+        if layout.bucketed:
+            layout.bucket_rows(table)[:] += table[:PLANES]
+            self._merged = cuda.to_device(packing.to_words(table))
+        places = packing.dense_places(layout)
+        self._places = cuda.to_device(places)
+        self._dense = cuda.to_device(layout.rounded_dense(weights.dense)[places.argsort()])
         self._table_gradient = _zeros(weights.table.size, np.int32)
         self._dense_gradient = _zeros(weights.dense.size, np.int64)
 
@@ -107,9 +112,7 @@ class CudaDevice:
         self._bucket_sizes, self._touched = self._tallies[:buckets], self._tallies[buckets:]
 
         # One batch in flight. The gradient past the last perspective's stays zero.
-        self._inputs = cuda.to_device(
-            np.full(shape.batch * shape.input_stride, shape.one, np.uint8)
-        )
+        self._inputs = cuda.to_device(np.full(shape.batch * shape.input_words, shape.one, np.int32))
         self._deltas = _zeros(shape.batch * shape.delta_stride, np.float32)
         self._gradients = _zeros((2 * shape.batch + 1) * shape.width // 2, np.int32)
         self._losses = _zeros(shape.batch, np.float32)
@@ -148,7 +151,7 @@ class CudaDevice:
             state[part * len(state) // 3 : (part + 1) * len(state) // 3].copy_to_host()
             for state in (self._table_state, self._dense_state)
         )
-        return Weights(self._arch, table.reshape(-1, self._arch.width), dense)
+        return Weights(self._arch, packing.to_column_order(table, self._arch.width), dense)
 
     @plain_errors()
     def _run(self, stretch: Stretch, rates: Array, learns: bool) -> float:
@@ -194,7 +197,7 @@ class CudaDevice:
                 self._live,
                 self._drawn,
                 self._plane_lists,
-                self._table_words,
+                self._merged,
                 self._dense,
                 self._wdl_weight,
                 self._inputs,
@@ -219,19 +222,22 @@ class CudaDevice:
             self._gradients,
             self._table_gradient,
         )
-        kernels.update_table[self._blocks(SHARED_ROWS * shape.width), shape.block, stream](
-            slot,
-            self._live,
-            self._rates,
-            self._touched,
-            self._table_gradient,
-            self._table_state,
-            self._table,
-        )
+        arrays = self._touched, self._table_gradient, self._table_state, self._rounded
+        step = slot, self._live, self._rates, *arrays
+        if shape.king_buckets > 1:
+            blocks = self._blocks(shape.rows * shape.width // 4)
+            kernels.update_own_rows[blocks, shape.block, stream](*step)
+        blocks = self._blocks(SHARED_ROWS * shape.width // 4)
+        kernels.update_shared_rows[blocks, shape.block, stream](*step)
+        if shape.king_buckets > 1:
+            blocks = self._blocks(shape.rows * shape.octets)
+            kernels.merge_rows[blocks, shape.block, stream](
+                slot, self._live, self._rounded, self._merged
+            )
 
     def _launch_dense_step(self, slot: int) -> None:
         shape, kernels, stream = self._shape, self._kernels, self._side_stream
-        grid = ceiling(len(self._work) // 8, shape.block), shape.batch // kernels.span
+        grid = ceiling(len(self._work) // 8 * shape.batch // kernels.span, shape.block)
         kernels.sum_dense[grid, shape.block, stream](
             slot, self._live, self._work, self._inputs, self._deltas, self._dense_gradient
         )
@@ -241,13 +247,14 @@ class CudaDevice:
             self._rates,
             self._scales,
             self._limits,
+            self._places,
             self._dense_gradient,
             self._dense_state,
             self._dense,
         )
 
     def _blocks(self, threads: int) -> int:
-        return ceiling(min(threads, BUSY_THREADS), self._shape.block)
+        return ceiling(min(threads, MAX_THREADS), self._shape.block)
 
 
 def _follow(stream: Any, leader: Any) -> None:

@@ -6,7 +6,7 @@ A step has four kernels:
    the gradient of its two accumulators.
 2. `sum_rows`: adds those gradients into the rows that they came from.
 3. `sum_dense`: the dense layers' gradient, beside the former.
-4. `update_table` and `update_dense`.
+4. `update_rows` and `update_dense`.
 
 Batches are drawn, decoded and sorted ahead of these, `slots` of them at a time.
 """
@@ -18,12 +18,14 @@ from fishladder_engine.arch import Arch
 from fishladder_trainer.layout import SHARED_ROWS, layout_of
 
 WARP = 32
-BLOCK = 128  # Threads, in all kernels but those that work on a tile.
+BLOCK = 256  # Threads, in all kernels but those that work on a tile.
 TILE = 1024  # Perspectives of one king bucket. 64 columns of their gradients fill an L1 cache.
-OCTET = 8  # The int16 in one 16-byte read. Octet n holds columns n, n + octets, n + 2 * octets...
+OCTET = 8  # The columns in one 16-byte read: see `packing`.
 MAX_PIECES = 32
+LIST_WORDS = MAX_PIECES // 2  # A perspective's planes, two to a word.
+STAGED = 10_240  # Entries that fit a block's shared memory.
 DRAWN_AT_ONCE, MAX_SLOTS = 2**17, 32
-BUSY_BLOCKS, BUSY_THREADS = 128, 2**18  # Enough to fill a large GPU.
+BUSY_BLOCKS, BUSY_THREADS = 128, 2**17  # Enough to fill a large GPU.
 Three = tuple[int, int, int]
 
 
@@ -43,12 +45,13 @@ class Geometry(NamedTuple):
     tile: int
     tiles: int
     tile_entries: int
+    staged: int
     slice_lanes: int
     slices: int
     splits: int  # Blocks that share one slice of a tile.
     last: int  # The number of the output layer.
     tail_units: int
-    input_stride: int  # Accumulator activations, tail units, and a constant 1 for the biases.
+    input_words: int  # Of four bytes: activations, tail units, and a constant 1 for the biases.
     delta_stride: int  # Tail units, and the outputs of every bucket.
     inputs: Three
     outputs: Three  # Of one output bucket, in the last layer.
@@ -76,13 +79,14 @@ def geometry_of(arch: Arch, batch: int) -> Geometry:
         parts=ceiling(octets, group),
         tile=TILE,
         tiles=full_tiles + arch.king_buckets - 1,
-        tile_entries=(MAX_PIECES + 1) * TILE + 4 * SHARED_ROWS,
+        tile_entries=(MAX_PIECES + 1) * TILE + 4 * SHARED_ROWS + 16,
+        staged=STAGED,
         slice_lanes=slice_lanes,
         slices=slices,
         splits=max(BUSY_BLOCKS // (full_tiles * slices), 1),
         last=len(arch.tail),
         tail_units=tail_units,
-        input_stride=2 * arch.width + tail_units + WARP,
+        input_words=(2 * arch.width + tail_units + WARP) // 4,
         delta_stride=tail_units + 4 * ceiling(arch.output_buckets * arch.outputs, 4),
         inputs=_three(*(layer.inputs for layer in layout.layers)),
         outputs=_three(*arch.tail, arch.outputs),

@@ -15,15 +15,19 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> A
     return builder.ptrtoint(builder.gep(data, [index]), I64)
 
 
+def _register(array: Any) -> tuple[Any, str]:
+    return (F32, "f") if array.dtype == types.float32 else (I32, "r")
+
+
 def _load_four(_: Any, array: Any, index: Any) -> Any:
-    """Four 32-bit items in one aligned read, from an array that this kernel does not write."""
+    """Four 32-bit items in one aligned read, of what this kernel has not written."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        item, register = (F32, "=f,") if array.dtype == types.float32 else (I32, "=r,")
+        item, register = _register(array)
         kind = ir.FunctionType(ir.LiteralStructType([item] * 4), [I64])
         code = "ld.global.nc.v4.b32 {$0, $1, $2, $3}, [$4];"
         address = _address(context, builder, array, *values)
-        items = builder.asm(kind, code, register * 4 + "l", [address], side_effect=False)
+        items = builder.asm(kind, code, f"={register}," * 4 + "l", [address], side_effect=False)
         parts = [builder.extract_value(items, number) for number in range(4)]
         return context.make_tuple(builder, signature.return_type, parts)
 
@@ -32,23 +36,13 @@ def _load_four(_: Any, array: Any, index: Any) -> Any:
 
 def _store_four(_: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [I64, *[I32] * 4])
+        item, register = _register(array)
+        kind = ir.FunctionType(ir.VoidType(), [I64, *[item] * 4])
         code = "st.global.v4.b32 [$0], {$1, $2, $3, $4};"
         operands = [_address(context, builder, array, *values[:2]), *values[2:]]
-        builder.asm(kind, code, "l,r,r,r,r", operands, side_effect=True)
+        builder.asm(kind, code, "l" + f",{register}" * 4, operands, side_effect=True)
 
-    return types.void(array, types.int64, *[types.int32] * 4), lower
-
-
-def _add_half(_: Any, total: Any, word: Any, half: Any) -> Any:
-    """`total` plus the low (0) or high (1) int16 of a word, in one instruction."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        selector = builder.shl(I32(1), builder.mul(values[2], I32(8)))
-        kind, code = ir.FunctionType(I32, [I32] * 3), "dp2a.lo.s32.s32 $0, $1, $2, $3;"
-        return builder.asm(kind, code, "=r,r,r,r", [values[1], selector, values[0]], False)
-
-    return types.int32(types.int32, types.int32, types.int32), lower
+    return types.void(array, types.int64, *[array.dtype] * 4), lower
 
 
 def _nearest(_: Any, value: Any) -> Any:
@@ -79,5 +73,5 @@ def device_function(function: Any) -> Any:
 
 
 load_four, store_four = intrinsic(_load_four), intrinsic(_store_four)
-add_half, nearest = intrinsic(_add_half), intrinsic(_nearest)
+nearest = intrinsic(_nearest)
 group_sum, sync_group = device_function(_group_sum), device_function(_sync_group)

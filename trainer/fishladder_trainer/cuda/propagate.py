@@ -8,8 +8,8 @@ from numba import cuda
 from fishladder_engine import features
 from fishladder_engine.toolkit.records import Array
 from fishladder_trainer import rules
-from fishladder_trainer.cuda.batches import add_octet, first_row, view_of
-from fishladder_trainer.cuda.geometry import MAX_PIECES, OCTET, Geometry
+from fishladder_trainer.cuda.batches import first_row, view_of
+from fishladder_trainer.cuda.geometry import LIST_WORDS, OCTET, Geometry
 from fishladder_trainer.cuda.lanes import (
     device_function,
     group_sum,
@@ -18,6 +18,7 @@ from fishladder_trainer.cuda.lanes import (
     store_four,
     sync_group,
 )
+from fishladder_trainer.cuda.packing import high_half, low_half
 from fishladder_trainer.cuda.runtime import kernel
 from fishladder_trainer.layout import BIAS_ROW
 from fishladder_trainer.rules import (
@@ -46,49 +47,57 @@ def _is_held(shape: Geometry, lane: int, part: int) -> bool:
 
 
 @device_function
-def _column(shape: Geometry, lane: int, held: int) -> int:
-    octet: int = _octet(shape, lane, held >> 4)
-    return (held >> 3 & 1) * shape.width + (held & 7) * shape.octets + octet
+def _four_at(shape: Geometry, lane: int, four: int) -> int:
+    """Which of `packing.input_columns` a lane's n-th four activations are."""
+    octet: int = _octet(shape, lane, four >> 2)
+    return (four & 3) * shape.octets + octet
+
+
+@device_function
+def _add_row(shape: Geometry, lane: int, table: Array, row: int, seat: int, sums: Array) -> None:
+    for part in range(shape.parts):
+        four = load_four(table, row * (shape.width // 2) + 4 * _octet(shape, lane, part))
+        for word in range(4):
+            sums[4 * (2 * part + seat) + word] += four[word]
 
 
 @device_function
 def _accumulate(
-    shape: Geometry,
-    lane: int,
-    plane_lists: Array,
-    at: int,
-    pieces: int,
-    fields: int,
-    table: Array,
-    sums: Array,
+    shape: Geometry, lane: int, listed: Array, pieces: int, fields: int, table: Array, sums: Array
 ) -> None:
-    row_words = shape.width // 2
-    for held in range(2 * shape.parts * OCTET):
-        sums[held] = 0
-    for run in range(2 * shape.parts):
-        add_octet(
-            sums, OCTET * run, table, BIAS_ROW * row_words + 4 * _octet(shape, lane, run >> 1)
-        )
-    for eighth in range(pieces + 7 >> 3):
+    for word in range(shape.parts * OCTET):
+        sums[word] = 0
+    for seat in range(2):
+        _add_row(shape, lane, table, BIAS_ROW, seat, sums)
+    for quad in range(pieces + 3 >> 2):  # Eight rows at a time, so that their reads overlap.
         for seat in range(2):
-            listed = load_four(plane_lists, (2 * at + seat) * (MAX_PIECES // 2) + 4 * eighth)
-            own_rows = first_row(shape, view_of(fields, seat) >> 6) * row_words
-            for half in range(2):
-                if half and 8 * eighth + 4 >= pieces:
-                    continue
-                for number in range(4 * half, 4 * half + 4):
-                    row = (listed[number >> 1] >> 16 * (number & 1) & 1023) * row_words
-                    for part in range(shape.parts):
-                        start, into = row + 4 * _octet(shape, lane, part), OCTET * (2 * part + seat)
-                        add_octet(sums, into, table, start)
-                        if shape.king_buckets > 1:
-                            add_octet(sums, into, table, own_rows + start)
+            start = first_row(shape, view_of(fields, seat) >> 6)
+            for number in range(4):
+                pair = listed[seat * LIST_WORDS + 2 * (quad & 7) + (number >> 1)]
+                _add_row(shape, lane, table, start + (pair >> 16 * (number & 1) & 1023), seat, sums)
+
+
+@device_function
+def _activate(
+    shape: Geometry, lane: int, sums: Array, active: Array, inputs: Array, at: int
+) -> None:
+    for four in range(4 * shape.parts):
+        packed = np.int32(0)
+        for number in range(4):
+            word = sums[2 * four + (number >> 1)]
+            total = high_half(word) if number & 1 else low_half(word)
+            steps = np.int32(min(max(total, np.int32(0)), np.int32(shape.one)))
+            packed = np.int32(packed | steps << 8 * number)
+            is_held = _is_held(shape, lane, four >> 2)
+            active[4 * four + number] = Float(steps) * Float(1 / shape.one) if is_held else ZERO
+        inputs[at + _four_at(shape, lane, four)] = packed
 
 
 @device_function
 def _weights_of(shape: Geometry, layer: int, bucket: int, output: int) -> tuple[int, int]:
     """Where an output's weights start, and where its bias is."""
     output += bucket * shape.outputs[layer] if layer == shape.last else 0
+    output &= 63  # Tells the compiler that no index is negative.
     return shape.weights_at[layer] + output * shape.inputs[layer], shape.biases_at[layer] + output
 
 
@@ -107,9 +116,11 @@ def _forward(
     for output in range(shape.outputs[0]):
         row, bias = _weights_of(shape, 0, bucket, output)
         partial = ZERO
-        for held in range(2 * shape.parts * OCTET):
-            value = active[held] if shape.last else active[held] * active[held]
-            partial += value * dense[row + _column(shape, lane, held)]
+        for four in range(4 * shape.parts):
+            weights = load_four(dense, row + 4 * _four_at(shape, lane, four))
+            for number in range(4):
+                value = active[4 * four + number]
+                partial += (value if shape.last else value * value) * weights[number]
         units[output] = _finish_unit(shape, 0, group_sum(partial, shape.group) + dense[bias])
     for layer in range(1, shape.last + 1):
         sync_group()
@@ -147,19 +158,21 @@ def _backward(
         slope = slopes[output]
         if slope != ZERO:
             row, _ = _weights_of(shape, 0, bucket, output)
-            for held in range(2 * shape.parts * OCTET):
-                back[held] += slope * dense[row + _column(shape, lane, held)]
+            for four in range(4 * shape.parts):
+                weights = load_four(dense, row + 4 * _four_at(shape, lane, four))
+                for number in range(4):
+                    back[4 * four + number] += slope * weights[number]
 
 
 @device_function
 def _fixed_pair(shape: Geometry, active: Array, back: Array, held: int) -> int:
-    """The gradients of two accumulator columns, as int16 in one word."""
+    """The gradients of two accumulator columns, in one word."""
     word = np.int64(0)
     for half in range(2):
         value, scaled = active[held + half], back[held + half] * GRADIENT_SCALE
         scaled = scaled if shape.last else scaled * (value + value)
         fixed = nearest(min(max(scaled, -GRADIENT_LIMIT), GRADIENT_LIMIT))
-        word |= (np.int64(fixed) & 0xFFFF if _is_linear(shape, value) else 0) << 16 * half
+        word += (fixed if _is_linear(shape, value) else 0) << 16 * half
     return int(word)
 
 
@@ -174,9 +187,11 @@ def _keep_for_dense_gradient(
     inputs: Array,
     deltas: Array,
 ) -> None:
-    for unit in range(lane, shape.tail_units, shape.group):
-        steps = nearest(units[unit] * Float(shape.one))
-        inputs[position * shape.input_stride + 2 * shape.width + unit] = steps
+    for four in range(lane, shape.tail_units // 4, shape.group):
+        packed = 0
+        for number in range(4):
+            packed |= nearest(units[4 * four + number] * Float(shape.one)) << 8 * number
+        inputs[position * shape.input_words + shape.width // 2 + four] = packed
     outputs = shape.outputs[shape.last]
     for unit in range(lane, shape.delta_stride, shape.group):
         source = unit if unit < shape.tail_units else unit - bucket * outputs
@@ -186,7 +201,7 @@ def _keep_for_dense_gradient(
 
 def propagate_kernel(shape: Geometry) -> Any:
     held_count, unit_count = 2 * shape.parts * OCTET, shape.tail_units + 5  # Odd, to spread banks.
-    seats = shape.block // shape.group
+    seats, word_count, list_stride = shape.block // shape.group, held_count // 2, 2 * LIST_WORDS + 2
 
     def propagate(
         slot: int,
@@ -203,23 +218,23 @@ def propagate_kernel(shape: Geometry) -> Any:
     ) -> None:
         all_units = cuda.shared.array((seats, unit_count), np.float32)
         all_slopes = cuda.shared.array((seats, unit_count), np.float32)
-        sums = cuda.local.array(held_count, np.int32)
+        all_lists = cuda.shared.array((seats, list_stride), np.int32)
+        sums = cuda.local.array(word_count, np.int32)
         active = cuda.local.array(held_count, np.float32)
         back = cuda.local.array(held_count, np.float32)
         if live[slot] == 0:
             return
         seat, lane = cuda.threadIdx.x // shape.group, cuda.threadIdx.x % shape.group
         position, units, slopes = cuda.blockIdx.x * seats + seat, all_units[seat], all_slopes[seat]
-        at = slot * shape.batch + position
+        at, listed = (slot & 0xFF) * shape.batch + position, all_lists[seat]
+        for word in range(lane, 2 * LIST_WORDS, shape.group):
+            listed[word] = plane_lists[2 * LIST_WORDS * at + word]
         pieces, fields = np.int64(cuda.popc(drawn[SAMPLE_WORDS * at])), drawn[SAMPLE_WORDS * at + 3]
         bucket = output_bucket(pieces, shape.output_buckets) if shape.output_buckets > 1 else 0
 
-        _accumulate(shape, lane, plane_lists, at, pieces, fields, table, sums)
-        for held in range(held_count):
-            steps = np.int32(min(max(sums[held], np.int32(0)), np.int32(shape.one)))
-            inputs[position * shape.input_stride + _column(shape, lane, held)] = steps
-            is_held = _is_held(shape, lane, held >> 4)
-            active[held] = Float(steps) * Float(1 / shape.one) if is_held else ZERO
+        sync_group()
+        _accumulate(shape, lane, listed, pieces, fields, table, sums)
+        _activate(shape, lane, sums, active, inputs, position * shape.input_words)
         _forward(shape, lane, bucket, dense, active, units)
 
         if lane == 0:

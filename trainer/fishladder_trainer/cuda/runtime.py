@@ -19,7 +19,7 @@ from fishladder_engine.errors import FishladderError
 from fishladder_engine.toolkit.jit import cache_folder
 
 OLDEST_CAPABILITY, OLDEST_DRIVER = (7, 5), 13_000  # What CUDA 13 supports.
-warnings.filterwarnings("ignore", "Grid size", errors.NumbaPerformanceWarning)
+warnings.filterwarnings("ignore", ".*Grid size", errors.NumbaPerformanceWarning)
 
 
 def hardware_problem() -> str | None:
