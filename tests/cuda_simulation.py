@@ -46,7 +46,7 @@ def group_sum(value, lanes):
 
 
 sys.modules["fishladder_trainer.cuda.lanes"] = SimpleNamespace(
-    device_function=lambda function: cuda.jit(device=True)(function),
+    device_function=lambda function: function,  # Wrapped, each call would queue for a lock.
     nearest=lambda value: int(np.rint(value)),
     **{f.__name__: f for f in (load_four, store_four, sync_group, group_sum)},
 )
