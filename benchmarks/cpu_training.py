@@ -21,7 +21,8 @@ from fishladder_trainer.weights import Weights
 from fishladder_trainer.window import SAMPLE_BYTES, Window
 
 ARCHES = ["piece-64", "piece-128", "piece-256", "piece-512", "halfkp-256-32-32"]
-BATCH, STEPS, ROUNDS = TrainSettings.batch_size, 32, 5
+BATCH, ROUNDS = TrainSettings.batch_size, 5
+STEPS = CpuDevice.stretch_size // BATCH
 
 
 def our_steps(samples, arch, threads=1):

@@ -62,7 +62,9 @@ def test_a_slow_engine_loses_on_time_and_is_told_the_clocks(tmp_path):
 
 def test_an_engine_that_keeps_failing_stops_the_match_with_the_reason(tmp_path):
     with pytest.raises(PlayerKeepsFailing, match=r"fake forfeited 4 of 4 .*something went wrong"):
-        play(MATERIAL, fake_engine(tmp_path, "crash"), pairs=20)
+        # From here, no game ends before the move that crashes.
+        start = chess.Board("k7/pp6/8/8/8/8/6PP/7K w - - 0 1")
+        play_pairs(Contest(MATERIAL, fake_engine(tmp_path, "crash"), (NODES, NODES)), [start] * 20)
     assert len(pids_in(tmp_path)) == 4
 
 
