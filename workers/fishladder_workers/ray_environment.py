@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import platformdirs
+from fishladder_engine.cache import CACHE_VARIABLE, cache_root
 
 # Ray reads these when it is imported.
 QUIET = {
@@ -43,8 +43,7 @@ def own_home(scratch: Path) -> Iterator[None]:
     """
     (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
     changes = {
-        "FISHLADDER_CACHE_DIR": os.environ.get("FISHLADDER_CACHE_DIR")
-        or platformdirs.user_cache_dir("fishladder"),
+        CACHE_VARIABLE: cache_root(),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_TMPDIR": str(scratch),
         "SPT_NOENV": "1",  # Or a new process title overwrites the variable that the janitor seeks.

@@ -3,16 +3,15 @@
 import functools
 import hashlib
 import inspect
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args, get_origin
 
 import numba
-import platformdirs
 from numba.core import event, registry
 
+from fishladder_engine.cache import cache_root
 from fishladder_engine.toolkit.records import ReadOnly, dtype_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -49,8 +48,7 @@ def cache_folder(package: str) -> Path:
     for name in sorted({"fishladder_engine", package}):
         for source in sorted(Path(sys.modules[name].__path__[0]).rglob("*.py")):
             digest.update(source.read_bytes())
-    root = os.environ.get("FISHLADDER_CACHE_DIR") or platformdirs.user_cache_dir("fishladder")
-    return Path(root, digest.hexdigest()[:16])
+    return Path(cache_root(), digest.hexdigest()[:16])
 
 
 @functools.cache
