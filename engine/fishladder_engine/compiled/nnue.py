@@ -151,6 +151,7 @@ def _tail_output(net: Network, output: int) -> int:
     for number in range(net.tail_layers):
         layer = net.layers[number]
         low, high = load(layer.biases, 0), load(layer.biases, WORDS)
+        next_low = next_high = ints(0)  # Two pairs of sums take turns, to hide the latency.
         for start in range(0, layer.inputs, 256):
             end = min(start + 256, layer.inputs)
             groups = shift_right(-1, 64 - (end - start >> 2))  # A bit for each four inputs.
@@ -163,6 +164,8 @@ def _tail_output(net: Network, output: int) -> int:
                 weights = first * LAYER_OUTPUTS
                 low = dot4(low, net.activations, first, load(layer.weights, weights))
                 high = dot4(high, net.activations, first, load(layer.weights, weights + 64))
+                low, high, next_low, next_high = next_low, next_high, low, high
+        low, high = low + next_low, high + next_high
         store(net.activations, 0, clamp(low >> DENSE_SHIFT, 0, TAIL_ONE))
         store(net.activations, WORDS, clamp(high >> DENSE_SHIFT, 0, TAIL_ONE))
         store(net.sums, 0, low)
