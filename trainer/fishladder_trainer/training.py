@@ -121,8 +121,9 @@ class _Feed:
         if number in self._kept:
             return self._kept[number]
         load, share = self._window.read(number), self._window.shares[number]
-        spacing = math.ceil(len(load.validation) / (MAX_VALIDATION * share))
-        self._held_out[number] = load.validation[:: max(spacing, 1)].copy()
+        if number not in self._held_out:
+            spacing = math.ceil(len(load.validation) / (MAX_VALIDATION * share))
+            self._held_out[number] = load.validation[:: max(spacing, 1)].copy()
         samples = self._device.place(load.training)
         if len(self._window.shares) == 1 or self._device.can_keep(samples):
             self._kept[number] = samples

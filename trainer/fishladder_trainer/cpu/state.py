@@ -61,6 +61,7 @@ class Task:
     rates_at: int  # 0 to measure only.
     losses_at: int  # For each chunk of the stretch.
     arrivals: Annotated[Array, np.int64, 8]
+    claims: Annotated[Array, np.int64, 8]
 
 
 class Scratch:

@@ -1,4 +1,4 @@
-"""One thread's share of training steps: its chunks of each batch, then its rows of the update."""
+"""One thread's share of training steps: chunks of each batch, then its rows of the update."""
 
 import numpy as np
 
@@ -128,17 +128,23 @@ def _meet(task: Task, arrivals: int) -> None:
 def run_steps(model: Model, task: Task, scratch: Scratch) -> None:
     """Every one of `model.threads` must call this at the same time."""
     thread, threads, rates = scratch.thread, model.threads, floats_at(task.rates_at)
+    chunks, meetings = model.batch_size // CHUNK, 0
     for step, batch_start in enumerate(range(0, task.count, model.batch_size)):
-        for chunk in range(thread, model.batch_size // CHUNK, threads):
+        # Chunks go to whichever thread is free. Each thread ends a step with one claim too many.
+        chunk = atomic_add(task.claims, 1) - step * (chunks + threads)
+        while chunk < chunks:
             if batch_start + chunk * CHUNK < task.count:
                 _run_chunk(model, task, scratch, batch_start + chunk * CHUNK, chunk)
+            chunk = atomic_add(task.claims, 1) - step * (chunks + threads)
+        meetings += 1
+        _meet(task, meetings * threads)
         if not task.rates_at:
             continue
-        _meet(task, (2 * step + 1) * threads)
         at = STEP_NUMBERS * step
         rate, kept, pull = rates[at], rates[at + 1], rates[at + 2]
         for plane in range(thread, SHARED_ROWS, threads):
             _update_plane(model, scratch, plane, rate, kept)
         for start in range(thread * WORDS, model.dense.size, threads * WORDS):
             _update_dense(model, scratch, start, rate, kept, pull)
-        _meet(task, (2 * step + 2) * threads)
+        meetings += 1
+        _meet(task, meetings * threads)
