@@ -10,8 +10,8 @@ from fishladder_engine.compiled.position import (
     Position,
     unpack,
 )
-from fishladder_engine.compiled.state import FIFTY_MOVES
 from fishladder_engine.fen import check_board
+from fishladder_engine.limits import FIFTY_MOVES
 from fishladder_engine.toolkit.records import Array
 
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+MATE = 32_000  # The score of a mate, less the plies to it.
+FIFTY_MOVES = 100
+
 
 @dataclass(frozen=True)
 class Limits:

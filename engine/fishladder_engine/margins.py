@@ -1,12 +1,13 @@
 """The search's tuned numbers. They are data, so a PLAYER can override them with no recompile."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 
 from fishladder_engine.errors import InputError
 from fishladder_engine.player import Player
 
 MAX_MARGIN = 30_000
+_LEAST_SMOOTH = 10
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,20 @@ class Margins:
     aspiration_window: int = 30
     reverse_futility_depth: int = 8
     reverse_futility: int = 85
+    reverse_futility_doubt: int = 8  # In sixteenths of the evaluation's correction.
     razoring_depth: int = 3
     razoring: int = 300
     null_move_reduction: int = 4096
     null_move_per_depth: int = 256
     null_move_lead: int = 220
+    probcut_from_depth: int = 5
+    probcut: int = 220
     late_move_base: int = 3
     futility_depth: int = 7
     futility_base: int = 140
     futility: int = 110
+    capture_futility_depth: int = 5
+    capture_futility: int = 220
     history_pruning: int = 2400
     see_quiet: int = 50
     see_noisy: int = 95
@@ -41,21 +47,35 @@ class Margins:
     reduction_history: int = 130
     history_bonus: int = 280
     history_bonus_cap: int = 2200
+    history_refuted: int = 150
     history_gain: int = 12
     check_bonus: int = 9000
     threat_bonus: int = 12_000
     quiescence_futility: int = 180
+    quiescence_moves: int = 2
+    soft_cutoff: int = 8  # In sixteenths of what standing pat has over beta.
     correction_weight: int = 56
 
 
-def with_margins(player: Player, options: Mapping[str, str]) -> Player:
+def with_margins(player: Player, options: Mapping[str, str] | Mapping[str, int]) -> Player:
     margins = dict(player.margins)
-    known = [field.name for field in fields(Margins)]
     for name, text in options.items():
-        key, digits = name.strip().lower(), text.strip()
-        if key not in known:
-            raise InputError(f"{name!r} is not a search margin: choose from {', '.join(known)}")
+        key, digits = _known(name), str(text).strip()
         if not (digits.isdecimal() and len(digits) < 9 and int(digits) <= MAX_MARGIN):
             raise InputError(f"{name} must be a whole number from 0 to {MAX_MARGIN}, not {text!r}")
         margins[key] = int(digits)
     return replace(player, margins=tuple(sorted(margins.items())))
+
+
+def tunable_margins(player: Player, names: Sequence[str]) -> dict[str, int]:
+    """The player's values of these margins, or else of all that are not small whole steps."""
+    values = asdict(Margins(**dict(player.margins)))
+    smooth = (name for name, usual in asdict(Margins()).items() if usual >= _LEAST_SMOOTH)
+    return {name: values[name] for name in map(_known, names or [*smooth])}
+
+
+def _known(name: str) -> str:
+    known, key = [field.name for field in fields(Margins)], name.strip().lower()
+    if key not in known:
+        raise InputError(f"{name!r} is not a search margin: choose from {', '.join(known)}")
+    return key

@@ -16,7 +16,6 @@ from fishladder_engine.compiled.node import evaluate_line
 from fishladder_engine.compiled.perft import leaves_after
 from fishladder_engine.compiled.state import (
     CLASSIC_EVALUATION,
-    MATE,
     MATE_BOUND,
     MATERIAL_EVALUATION,
     MAX_PLY,
@@ -26,7 +25,7 @@ from fishladder_engine.compiled.state import (
     Search,
 )
 from fishladder_engine.errors import InputError
-from fishladder_engine.limits import Limits
+from fishladder_engine.limits import MATE, Limits
 from fishladder_engine.loading import load_net
 from fishladder_engine.margins import Margins
 from fishladder_engine.player import Player

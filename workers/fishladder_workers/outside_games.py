@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import chess
 
-from fishladder_engine.limits import Adjudication, Ending, Limits
+from fishladder_engine.limits import FIFTY_MOVES, Adjudication, Ending, Limits
 from fishladder_engine.player import OutsideEngine, Player
 from fishladder_workers.records import (
     NO_SCORE,
@@ -22,7 +22,6 @@ from fishladder_workers.uci_client import Forfeit, UciClient
 
 CLOCK_MARGIN = 0.1  # Seconds that a clock may fall below zero, for the lag of a busy machine.
 _LEAST_CLOCK = 0.001  # Zero would mean no limit.
-_FIFTY_MOVES = 100
 
 
 class _OwnSeat:
@@ -119,7 +118,7 @@ def _play(sides: list[Side], opening: chess.Board, adjudication: Adjudication) -
 def _ending_by_rule(board: chess.Board) -> Ending:
     if not any(board.generate_legal_moves()):
         return Ending.CHECKMATE if board.is_check() else Ending.STALEMATE
-    if board.halfmove_clock >= _FIFTY_MOVES:
+    if board.halfmove_clock >= FIFTY_MOVES:
         return Ending.FIFTY_MOVES
     if board.halfmove_clock >= 8 and board.is_repetition(3):  # No third time comes sooner.
         return Ending.REPETITION

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 import chess
 
 from fishladder_engine.errors import InputError
-from fishladder_engine.limits import Limits
+from fishladder_engine.limits import MATE, Limits
 from fishladder_engine.player import OutsideEngine
 from fishladder_workers.engine_process import EngineProcess
 from fishladder_workers.records import NO_SCORE, Fault, FaultKind
@@ -22,7 +22,6 @@ from fishladder_workers.records import NO_SCORE, Fault, FaultKind
 _FAIR_OPTIONS = {"ownbook": "false", "ponder": "false", "threads": "1"}
 _START_PATIENCE = 6  # Times the usual: a first start may load a large net, or compile.
 _SLOWEST_NODES_A_SECOND = 10_000
-_MATE_SCORE = 32_000
 _MAX_CENTIPAWNS = 30_000
 _OPTION = re.compile(r"option\s+name\s+(.+?)\s+type\s+(\w+)(.*)")
 _SPIN_RANGE = re.compile(r"\bmin\s+(-?\d+)\s+max\s+(-?\d+)")
@@ -185,5 +184,5 @@ def _last_score(lines: list[str]) -> int:
             if found[1] == "cp":
                 return max(-_MAX_CENTIPAWNS, min(value, _MAX_CENTIPAWNS))
             moves = min(abs(value), 100)
-            return _MATE_SCORE - (2 * moves - 1) if value > 0 else 2 * moves - _MATE_SCORE
+            return MATE - (2 * moves - 1) if value > 0 else 2 * moves - MATE
     return NO_SCORE

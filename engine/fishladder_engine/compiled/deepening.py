@@ -3,8 +3,9 @@
 from fishladder_engine.compiled.movegen import legal_moves
 from fishladder_engine.compiled.node import evaluate, refresh_root
 from fishladder_engine.compiled.search import negamax
-from fishladder_engine.compiled.state import INFINITE, MATE, MAX_PLY, Search
+from fishladder_engine.compiled.state import INFINITE, MAX_PLY, Search
 from fishladder_engine.compiled.table import AGES
+from fishladder_engine.limits import MATE
 from fishladder_engine.toolkit.bits import now_ns
 from fishladder_engine.toolkit.jit import entry, inline
 

@@ -15,8 +15,8 @@ from fishladder_engine.compiled.position import (
 )
 from fishladder_engine.compiled.quiescence import quiesce
 from fishladder_engine.compiled.row import Row, record_row
-from fishladder_engine.compiled.state import FIFTY_MOVES, INFINITE, Budget, Search
-from fishladder_engine.limits import Adjudication, Ending
+from fishladder_engine.compiled.state import INFINITE, Budget, Search
+from fishladder_engine.limits import FIFTY_MOVES, Adjudication, Ending
 from fishladder_engine.toolkit.bits import (
     now_ns,
     popcount,

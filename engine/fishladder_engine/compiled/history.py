@@ -9,7 +9,7 @@ from fishladder_engine.compiled.position import (
     piece_on,
     target_of,
 )
-from fishladder_engine.compiled.state import CORRECTION_SLOTS, Search
+from fishladder_engine.compiled.state import CORRECTION_SLOTS, CORRECTIONS, Search
 from fishladder_engine.toolkit.jit import inline, jit
 
 HISTORY_BITS = 14  # Scores stay within 2 ** HISTORY_BITS either way.
@@ -42,6 +42,16 @@ def _nudged(score: int, bonus: int) -> int:
     return score + bonus - (score * abs(bonus) >> HISTORY_BITS)
 
 
+@inline
+def _nudge_quiet(search: Search, ply: int, move: int, bonus: int) -> None:
+    position, tables = search.stack[ply].position, search.histories
+    cell = mover(position), move & 4095
+    tables.quiet[cell] = _nudged(tables.quiet[cell], bonus)
+    for back in range(2):
+        cell = search.stack[ply - back].arrival, arrival_of(position, move)
+        tables.continuation[cell] = _nudged(tables.continuation[cell], bonus)
+
+
 @jit
 def reward_cutoff(search: Search, ply: int, best: int, depth: int) -> None:
     """Raise the move that failed high, and lower those tried before it."""
@@ -52,16 +62,12 @@ def reward_cutoff(search: Search, ply: int, best: int, depth: int) -> None:
         frame.killer = best
     for slot in range(frame.tried.count):
         move = frame.tried.moves[slot]
-        bonus, arrival = size if move == best else -size, arrival_of(position, move)
+        bonus = size if move == best else -size
         if is_noisy(position, move):
-            cell = arrival, captured_kind(position, move)
+            cell = arrival_of(position, move), captured_kind(position, move)
             tables.noisy[cell] = _nudged(tables.noisy[cell], bonus)
         elif best_is_quiet:
-            cell = mover(position), move & 4095
-            tables.quiet[cell] = _nudged(tables.quiet[cell], bonus)
-            for back in range(2):
-                cell = search.stack[ply - back].arrival, arrival
-                tables.continuation[cell] = _nudged(tables.continuation[cell], bonus)
+            _nudge_quiet(search, ply, move, bonus)
 
 
 @inline
@@ -75,24 +81,35 @@ def reward_gain(search: Search, ply: int) -> None:
 
 
 @inline
-def _correction_slot(position: Position, table: int) -> int:
-    key = position.officer_keys[table & 1] if table < 2 else position.pawn_key
+def reward_refutation(search: Search, ply: int, depth: int) -> None:
+    """Raise the quiet move that led here, where nothing reached alpha."""
+    margins = search.margins
+    bonus = min(margins.history_refuted * depth, margins.history_bonus_cap, 1 << HISTORY_BITS)
+    _nudge_quiet(search, ply - 1, search.stack[ply].move, bonus)
+
+
+@inline
+def _correction_slot(search: Search, ply: int, table: int) -> int:
+    frame = search.stack[ply]
+    if table == 3:
+        key = 797 * search.stack[ply - 1].arrival + frame.arrival
+    else:
+        key = frame.position.officer_keys[table & 1] if table < 2 else frame.position.pawn_key
     return int(key & CORRECTION_SLOTS - 1)
 
 
 @inline
-def correction(search: Search, position: Position) -> int:
-    """How far searches have lately overruled the evaluation with these pawns, or these pieces."""
-    learned = 0
-    for table in range(3):
-        slot = _correction_slot(position, table)
-        learned += search.histories.correction[table, slot, mover(position)]
+def correction(search: Search, ply: int) -> int:
+    """How far searches lately overruled the evaluation with these pawns, pieces or last moves."""
+    learned, side = 0, mover(search.stack[ply].position)
+    for table in range(CORRECTIONS):
+        learned += search.histories.correction[table, _correction_slot(search, ply, table), side]
     return learned * search.margins.correction_weight >> HISTORY_BITS
 
 
 @inline
-def learn_correction(search: Search, position: Position, error: int, depth: int) -> None:
+def learn_correction(search: Search, ply: int, error: int, depth: int) -> None:
     bonus = max(-MAX_STEP, min(2 * error * depth, MAX_STEP))
-    for table in range(3):
-        cell = table, _correction_slot(position, table), mover(position)
+    for table in range(CORRECTIONS):
+        cell = table, _correction_slot(search, ply, table), mover(search.stack[ply].position)
         search.histories.correction[cell] = _nudged(search.histories.correction[cell], bonus)

@@ -5,8 +5,9 @@ from fishladder_engine.compiled.history import arrival_of, correction
 from fishladder_engine.compiled.movegen import legal_moves
 from fishladder_engine.compiled.nnue import advance, net_output, refresh
 from fishladder_engine.compiled.position import is_dead, make_move, make_null_move
-from fishladder_engine.compiled.state import FIFTY_MOVES, MAX_EVALUATION, NET_EVALUATION, Search
+from fishladder_engine.compiled.state import MAX_EVALUATION, NET_EVALUATION, Search
 from fishladder_engine.compiled.table import prefetch_entry
+from fishladder_engine.limits import FIFTY_MOVES
 from fishladder_engine.toolkit.bits import atomic_read, now_ns
 from fishladder_engine.toolkit.jit import entry, inline, jit
 
@@ -19,7 +20,7 @@ def step(search: Search, ply: int, move: int) -> None:
     """Make a move, or pass with NO_MOVE, into the next frame. This is what counts as a node."""
     frame, child = search.stack[ply], search.stack[ply + 1]
     child.position = frame.position
-    child.move = move
+    child.move, child.was_quiet = move, False
     if move:
         child.arrival = arrival_of(frame.position, move)
         make_move(child.position, move)
@@ -56,9 +57,10 @@ def evaluate(search: Search, ply: int) -> int:
 
 @inline
 def corrected_evaluation(search: Search, ply: int) -> int:
-    position = search.stack[ply].position
-    fade = CLOCK_FADE - min(position.halfmove, FIFTY_MOVES)
-    score = (evaluate(search, ply) * fade >> 8) + correction(search, position)
+    frame = search.stack[ply]
+    fade = CLOCK_FADE - min(frame.position.halfmove, FIFTY_MOVES)
+    frame.correction = correction(search, ply)
+    score = (evaluate(search, ply) * fade >> 8) + frame.correction
     return int(max(-MAX_EVALUATION, min(score, MAX_EVALUATION)))
 
 

@@ -1,11 +1,12 @@
 """Quiescence: play out the captures, so that only quiet positions are taken at face value."""
 
 from fishladder_engine.compiled.exchange import PIECE_VALUES
+from fishladder_engine.compiled.history import reward_gain
 from fishladder_engine.compiled.movegen import is_legal
 from fishladder_engine.compiled.node import corrected_evaluation, is_draw, must_abort, step
 from fishladder_engine.compiled.picker import next_move, start_picking
-from fishladder_engine.compiled.position import NO_MOVE, captured_kind, flag_of, is_noisy
-from fishladder_engine.compiled.state import MATE, MATE_BOUND, MAX_PLY, Search
+from fishladder_engine.compiled.position import NO_MOVE, captured_kind, flag_of, is_noisy, target_of
+from fishladder_engine.compiled.state import MATE_BOUND, MAX_PLY, Search
 from fishladder_engine.compiled.table import (
     LOWER,
     UPPER,
@@ -15,6 +16,7 @@ from fishladder_engine.compiled.table import (
     stored_move,
     stored_score,
 )
+from fishladder_engine.limits import MATE
 from fishladder_engine.toolkit.jit import jit
 
 
@@ -31,16 +33,19 @@ def quiesce(search: Search, ply: int, alpha: int, beta: int) -> int:
     if beta - alpha == 1 and settles(stored, table_score, beta):
         return table_score
 
-    standing = corrected_evaluation(search, ply)
+    standing = frame.evaluation = corrected_evaluation(search, ply)
+    if frame.was_quiet and not in_check:
+        reward_gain(search, ply)
     if ply >= MAX_PLY - 1:
         return standing
     # Standing pat assumes that a harmless quiet move exists. In check there may be none.
     best = ply - MATE if in_check else standing
-    if best >= beta:
-        return best
+    if best >= beta:  # A static score is believed only in part.
+        doubt = (best - beta) * min(search.margins.soft_cutoff, 16) // 16
+        return int(best - doubt if beta > -MATE_BOUND else best)
     alpha = max(alpha, best)
 
-    best_move, table_move = NO_MOVE, stored_move(stored)
+    best_move, table_move, count = NO_MOVE, stored_move(stored), 0
     start_picking(frame, table_move if in_check or is_noisy(position, table_move) else NO_MOVE)
     while True:
         move = next_move(search, ply, best <= -MATE_BOUND, best <= -MATE_BOUND)
@@ -51,8 +56,12 @@ def quiesce(search: Search, ply: int, alpha: int, beta: int) -> int:
         if not in_check and not flag_of(move) and hope <= alpha:
             best = max(best, hope)
             continue
-        if not is_legal(position, move):
+        is_urgent = in_check or target_of(move) == target_of(frame.move)
+        if (count >= search.margins.quiescence_moves and not is_urgent) or not is_legal(
+            position, move
+        ):
             continue
+        count += 1
         if must_abort(search):
             return 0
         step(search, ply, move)

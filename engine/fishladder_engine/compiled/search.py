@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fishladder_engine.compiled.exchange import wins_at_least
+from fishladder_engine.compiled.exchange import PIECE_VALUES, wins_at_least
 from fishladder_engine.compiled.history import (
     learn_correction,
     quiet_history,
     reward_cutoff,
     reward_gain,
+    reward_refutation,
 )
 from fishladder_engine.compiled.movegen import MoveList, is_legal
 from fishladder_engine.compiled.node import corrected_evaluation, is_draw, must_abort, step
@@ -16,12 +17,14 @@ from fishladder_engine.compiled.position import (
     KING,
     NO_MOVE,
     PAWN,
+    captured_kind,
+    flag_of,
     is_noisy,
     likely_key_after,
     mover,
 )
 from fishladder_engine.compiled.quiescence import quiesce
-from fishladder_engine.compiled.state import INFINITE, MATE, MATE_BOUND, MAX_PLY, Frame, Search
+from fishladder_engine.compiled.state import INFINITE, MATE_BOUND, MAX_PLY, Frame, Search
 from fishladder_engine.compiled.table import (
     EXACT,
     LOWER,
@@ -34,6 +37,7 @@ from fishladder_engine.compiled.table import (
     stored_move,
     stored_score,
 )
+from fishladder_engine.limits import MATE
 from fishladder_engine.toolkit.jit import inline, jit
 
 PLY = 1024  # Reductions are counted in fractions of a ply.
@@ -108,6 +112,7 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
     if not (on_pv or in_check or excluded) and max(abs(beta), abs(estimate)) < MATE_BOUND:
         lead = estimate - beta
         margin = margins.reverse_futility * (depth - improving)
+        margin += abs(frame.correction) * margins.reverse_futility_doubt >> 4
         if depth <= margins.reverse_futility_depth and lead >= margin:
             return beta + lead // 2
         if depth <= margins.razoring_depth and lead < -margins.razoring * depth:
@@ -118,12 +123,29 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
             reduction = (margins.null_move_reduction + margins.null_move_per_depth * depth) // PLY
             reduction += min(lead // (margins.null_move_lead + 1), 3)
             step(search, ply, NO_MOVE)
-            child.was_quiet = False
             score = -negamax(
                 search, ply + 1, depth - max(reduction, 1), -beta, -alpha, not cut_node
             )
             if score >= beta:
                 return beta if score >= MATE_BOUND else score
+
+        # A capture that wins by far in a shallow search would win in a deep one.
+        bar = beta + margins.probcut
+        may_reach = not stored or stored_depth(stored) < depth - 3 or table_score >= bar
+        if depth >= max(margins.probcut_from_depth, 5) and may_reach and bar < MATE_BOUND:
+            start_picking(frame, table_move if is_noisy(position, table_move) else NO_MOVE)
+            while not must_abort(search):
+                move = next_move(search, ply, False, False)
+                if not move:
+                    break
+                if is_legal(position, move) and wins_at_least(position, move, bar - static):
+                    step(search, ply, move)
+                    score = -quiesce(search, ply + 1, -bar, 1 - bar)
+                    if score >= bar:
+                        score = -negamax(search, ply + 1, depth - 4, -bar, 1 - bar, not cut_node)
+                    if score >= bar and not search.aborted:
+                        save(search, position.key, move, score, depth - 3, LOWER, ply)
+                        return score
 
     # With no move to try first, a shallower search is a cheap way to find one.
     if depth >= 4 and not (table_move or excluded) and (on_pv or cut_node):
@@ -182,6 +204,11 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
                 allowed_loss = margins.see_quiet * reduced
             else:
                 allowed_loss = margins.see_noisy * depth
+                hope = static + margins.capture_futility * (depth + 1)
+                hope += PIECE_VALUES[captured_kind(position, move)] * 3 // 2
+                is_plain = not (is_quiet or in_check or flag_of(move))
+                if is_plain and depth <= margins.capture_futility_depth and hope <= alpha:
+                    continue
             if not wins_at_least(position, move, -allowed_loss):
                 continue
 
@@ -230,8 +257,10 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
         return best if count else alpha
     if not count:
         return ply - MATE if in_check else 0
+    if not best_move and frame.was_quiet and (cut_node or on_pv):
+        reward_refutation(search, ply, depth)
     is_quiet = not (in_check or (best_move and is_noisy(position, best_move)))
     if is_quiet and settles(bound, best, static) and abs(best) < MATE_BOUND:
-        learn_correction(search, position, best - static, depth)
+        learn_correction(search, ply, best - static, depth)
     save(search, position.key, best_move, best, depth, bound, ply)
     return best

@@ -8,17 +8,16 @@ from fishladder_engine.compiled.classic import Classic
 from fishladder_engine.compiled.movegen import MAX_MOVES, MoveList
 from fishladder_engine.compiled.nnue import Accumulators, Network
 from fishladder_engine.compiled.position import Position
+from fishladder_engine.limits import FIFTY_MOVES, MATE
 from fishladder_engine.margins import Margins
 from fishladder_engine.toolkit.records import Array
 from fishladder_engine.toolkit.vectors import WORDS
 
 MAX_PLY = 128
-MATE = 32_000
 MATE_BOUND = MATE - MAX_PLY  # Scores from here on are mates.
 MAX_EVALUATION = 20_000
 INFINITE = MATE + 1
-FIFTY_MOVES = 100
-CORRECTION_SLOTS = 4096
+CORRECTIONS, CORRECTION_SLOTS = 4, 4096
 MATERIAL_EVALUATION, NET_EVALUATION, CLASSIC_EVALUATION, RECOMPUTED_EVALUATION = range(4)
 
 
@@ -29,6 +28,7 @@ class Frame:
     move: int  # The move that led here; NO_MOVE after a pass.
     arrival: int  # Its piece and target, as 64 * piece + square.
     evaluation: int
+    correction: int  # The part of it that was learnt in this game.
     excluded: int
     killer: int
     stage: int
@@ -50,7 +50,7 @@ class Histories:
 
     quiet: Annotated[Array, np.int16, 2, 4096]
     noisy: Annotated[Array, np.int16, 768, 8]
-    correction: Annotated[Array, np.int16, 3, CORRECTION_SLOTS, 2]
+    correction: Annotated[Array, np.int16, CORRECTIONS, CORRECTION_SLOTS, 2]
     continuation: Annotated[Array, np.int16, 768, 768]
 
 

@@ -13,7 +13,7 @@ from fishladder_engine.compiled.position import (
     occupancy,
     piece_on,
 )
-from fishladder_engine.compiled.state import FIFTY_MOVES
+from fishladder_engine.limits import FIFTY_MOVES
 from fishladder_engine.toolkit.bits import int8s_at, squares
 from fishladder_engine.toolkit.jit import inline, jit
 from fishladder_trainer.datasets.examples import settle
