@@ -8,16 +8,14 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
+from fishladder_process import FISHLADDER
 from fishladder_trainer.datasets.formats import DataFormat
-
-FISHLADDER = Path(sys.executable).with_name("fishladder")
 
 
 def measure(*arguments: str) -> str:
     """A whole command, with its start-up."""
-    command = [str(FISHLADDER), "data", *arguments, "--json"]
+    command = [FISHLADDER, "data", *arguments, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout
         values = json.load(process.stdout)

@@ -3,8 +3,6 @@
 import argparse
 import itertools
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -15,6 +13,7 @@ import chess
 from fishladder_engine.games import play_game, random_opening, selfplay_games
 from fishladder_engine.limits import Adjudication, Limits
 from fishladder_engine.searcher import Searcher
+from fishladder_process import fishladder
 from fishladder_services.players import resolve_own_player
 from sample_nets import trained_net
 from stockfish_speed import stockfish_meter
@@ -43,10 +42,8 @@ def timed(work):
 def selfplay_command(player, positions, seed):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "net").write_bytes(player.data)
-        command = [Path(sys.executable).with_name("fishladder"), "selfplay", Path(folder, "net")]
-        command += ["--out", folder, "--nodes", 100, "--positions", positions, "--seed", seed]
-        output = subprocess.run([*map(str, command), "--json"], capture_output=True, check=True)
-    return json.loads(output.stdout)
+        options = "--out", folder, "--nodes", 100, "--positions", positions, "--seed", seed
+        return json.loads(fishladder("selfplay", Path(folder, "net"), *options, "--json"))
 
 
 def main():

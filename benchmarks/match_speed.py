@@ -4,13 +4,11 @@ Every process counts, Ray's own included, from a warm pool's first pair to its l
 """
 
 import argparse
-import shutil
 import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from typing import Any
 
-import chess.engine
 import psutil
 
 from fishladder_engine.games import random_opening
@@ -22,6 +20,7 @@ from fishladder_workers.pairs import PairPlayer
 from fishladder_workers.pool import Pool
 from fishladder_workers.records import Contest
 from sample_nets import trained_net
+from stockfish_speed import stockfish_meter
 
 # Fastchess with Stockfish at 1,000 nodes, where that Stockfish searched 660,000 to 850,000 nodes a
 # second. The lower end is the harder one for us.
@@ -70,17 +69,9 @@ def cpu_seconds_of_all() -> float:
 
 def stockfish_speed() -> float:
     """Nodes a CPU-second with its net, in openings and middlegames."""
-    program = shutil.which("stockfish") or "/usr/games/stockfish"
-    with chess.engine.SimpleEngine.popen_uci(program) as engine:
-        process, limit = (
-            psutil.Process(engine.transport.get_pid()),
-            chess.engine.Limit(nodes=300_000),
-        )
-        engine.analyse(chess.Board(), limit)
-        before = sum(process.cpu_times()[:2])
-        boards = [random_opening(seed, 8 + 2 * seed) for seed in range(10)]
-        nodes = sum(engine.analyse(board, limit)["nodes"] for board in boards)
-        return nodes / (sum(process.cpu_times()[:2]) - before)
+    with stockfish_meter() as search:
+        runs = [search(random_opening(seed, 8 + 2 * seed), 300_000) for seed in range(10)]
+    return sum(nodes for nodes, _ in runs) / sum(seconds for _, seconds in runs)
 
 
 def main() -> None:

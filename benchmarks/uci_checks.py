@@ -2,14 +2,13 @@
 
 import argparse
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import chess
 import chess.engine
 
-FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
+from fishladder_process import FISHLADDER
 
 
 def answer_times(command, tries):
