@@ -1,5 +1,6 @@
 """PLAYER, as users write it: a name, a net file, a run or `uci:COMMAND`, then `,NAME=VALUE`s."""
 
+import os
 import re
 import shlex
 import shutil
@@ -22,7 +23,8 @@ _SPELLINGS = "material, classic, random, a net file, a run folder, FOLDER@N, a U
 
 
 def resolve_player(text: str) -> Player | OutsideEngine:
-    source, *assignments = [text] if Path(text).exists() else _OPTION_START.split(text)
+    is_path = os.path.exists(text)  # noqa: PTH110  `Path.exists` fails on a text too long for a name.
+    source, *assignments = [text] if is_path else _OPTION_START.split(text)
     options = {
         name.strip(): value.strip() for name, _, value in (a.partition("=") for a in assignments)
     }
