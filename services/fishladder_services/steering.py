@@ -10,7 +10,6 @@ from fishladder_storage.ledger import Ledger
 from fishladder_storage.records import Action, Command
 from fishladder_storage.run_folder import RunFolder
 
-MAX_NET_BYTES = 100_000_000  # For uploads and downloads: room for the largest architecture.
 MAX_NOTE_LENGTH = 200
 _MAX_QUEUED = 100
 

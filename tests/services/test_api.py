@@ -11,7 +11,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from fishladder_engine.exports import export_net
-from fishladder_services.steering import MAX_NET_BYTES, Steering
+from fishladder_engine.netfile import MAX_NET_BYTES
+from fishladder_services.steering import Steering
 from fishladder_storage.files import sha256
 from fishladder_storage.run_folder import RunFolder
 from running import Background, bearer, contents, served

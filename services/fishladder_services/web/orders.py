@@ -8,10 +8,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
 from fishladder_engine.errors import InputError
+from fishladder_engine.netfile import MAX_NET_BYTES
 from fishladder_services.settings.model import FIELDS, STEERABLE_OVER_HTTP, flatten
 from fishladder_services.settings.schedule import settings_at
 from fishladder_services.settings.stored import ordered_settings
-from fishladder_services.steering import MAX_NET_BYTES, MAX_NOTE_LENGTH, Steering
+from fishladder_services.steering import MAX_NOTE_LENGTH, Steering
 from fishladder_services.web.site import MAX_NUMBER, ThisSite, problems
 
 _NET_BODY = {
