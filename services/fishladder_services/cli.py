@@ -23,6 +23,7 @@ from fishladder_services.commands import (
     steer,
     train,
     tune,
+    upkeep,
 )
 from fishladder_services.terminal import start_logging
 
@@ -38,6 +39,8 @@ COMMANDS: list[Callable[..., None]] = [
     steer.submit,
     steer.rollback,
     steer.set,
+    upkeep.verify,
+    upkeep.prune,
     node.node,
     match.match,
     match.sprt,

@@ -11,6 +11,7 @@ State = Literal[
     "selfplay", "training", "gating", "rating", "paused", "waiting", "stopped", "failed"
 ]
 WORK_KINDS = ("selfplay", "training", "gating", "rating")
+FULL_DISK, FULL_DISK_BYTES = "the disk is full", 1_000_000
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Activity:
     seconds_left: float | None = None
     workers: int = 0
     bytes_per_hour: float = 0.0
+    min_free_bytes: int = 0  # It waits below this.
 
 
 @dataclass
@@ -84,6 +86,7 @@ def read_summary(folder: RunFolder, ledger: Ledger) -> Summary:
         activity = _activity(folder, ledger)
         champion = ledger.champion()
         free_bytes, growth = folder.free_bytes(), activity.bytes_per_hour
+        room = max(free_bytes - activity.min_free_bytes, 0)
         queued = ledger.all(Command, "WHERE applied_round IS NULL ORDER BY id")
         return Summary(
             **vars(activity),
@@ -100,7 +103,7 @@ def read_summary(folder: RunFolder, ledger: Ledger) -> Summary:
             },
             shard_bytes=ledger.fact("shard_bytes", 0),
             free_bytes=free_bytes,
-            hours_until_disk_full=free_bytes / growth if growth else None,
+            hours_until_disk_full=room / growth if growth else None,
             anchors=[Anchor(**anchor) for anchor in ledger.fact("anchors", [])],
             warnings=ledger.fact("regressions", {}).get(str(champion.number), []),
             queued=[describe(command) for command in queued],
@@ -124,6 +127,8 @@ def _activity(folder: RunFolder, ledger: Ledger) -> Activity:
     activity = Activity(**ledger.fact("activity", {}))
     has_ended = activity.state in ("stopped", "failed")
     if folder.is_running():
+        if folder.free_bytes() < FULL_DISK_BYTES:  # It may have had no room to say so.
+            return Activity("waiting", FULL_DISK)
         return Activity("waiting", "starting or shutting down") if has_ended else activity
     if activity.state == "failed":
         return activity

@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 _PLAIN_PROGRESS_SECONDS = 10.0
@@ -19,13 +19,15 @@ class _CurrentStderr(logging.Handler):
     """A progress bar replaces `sys.stderr`, so that lines appear above it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
+        with suppress(OSError):  # The run outlasts a full disk under its log.
+            print(self.format(record), file=sys.stderr, flush=True)
 
 
 def start_logging() -> None:
     log.handlers = [_CurrentStderr()]
     log.setLevel(logging.INFO)
     log.propagate = False
+    logging.raiseExceptions = False  # Or each line that finds no room prints a traceback.
 
 
 def print_result(as_json: bool, values: Mapping[str, Any], text: str) -> None:

@@ -1,12 +1,24 @@
 """Files that are whole or absent, whenever the power fails."""
 
+import errno
 import hashlib
 import os
 import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
+from fishladder_engine.errors import FishladderError
+
 PARTIAL_SUFFIX = ".fishladder-partial"
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT
+
+
+class DiskFull(FishladderError):
+    """A write found no room. What was stored before it is whole."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, DiskFull) or (isinstance(error, OSError) and error.errno in _NO_ROOM)
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
@@ -51,3 +63,12 @@ def sha256(data: bytes) -> str:
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_intact(path: Path, digest: str | None) -> bool:
+    try:
+        return file_sha256(path) == digest
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EIO):
+            return False
+        raise

@@ -12,10 +12,13 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic_core import from_json
 
 from fishladder_engine.errors import FishladderError, InputError
+from fishladder_storage.files import DiskFull
 from fishladder_storage.records import Event, Generation, Record
 
 LEDGER_VERSION = 1
 _BUSY_SECONDS = 30
+_EVENTS_KEPT = 100_000
+_NO_ROOM = "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"
 
 R = TypeVar("R", bound=Record)
 
@@ -125,7 +128,12 @@ class Ledger:
 
     def add_event(self, message: str, level: Literal["info", "warning", "error"] = "info") -> None:
         with self.transaction():
-            self.save(Event(self.next_key(Event), time.time(), level, message))
+            self.save(event := Event(self.next_key(Event), time.time(), level, message))
+            self.query("DELETE FROM events WHERE id <= ?", event.id - _EVENTS_KEPT)
+
+    def first_kept_unit(self) -> int:
+        """The shards of earlier units have been dropped for good."""
+        return int(self.fact("first_kept_unit", 1))
 
     def generation(self, number: int) -> Generation:
         known = 0 <= number < self.next_key(Generation)
@@ -142,6 +150,8 @@ class Ledger:
         try:
             yield
         except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "") in _NO_ROOM:
+                raise DiskFull(f"{self._path}: the disk is full") from error
             damaged = not isinstance(error, sqlite3.OperationalError)
             advice = "; restore it from a backup" if damaged else ""
             raise LedgerError(f"{self._path}: {error}{advice}") from error

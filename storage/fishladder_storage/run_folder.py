@@ -2,10 +2,11 @@
 
 import fcntl
 import os
+import re
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fishladder_engine.errors import FishladderError, InputError
@@ -14,6 +15,7 @@ from fishladder_storage.ledger import Ledger, LedgerError
 from fishladder_storage.records import Unit
 
 _OWNER_ONLY = 0o600
+_SHARD_NAME = re.compile(r"[0-9]{8,}\.(parquet|damaged)")
 _LOCK_TRIES = 10  # A reader holds the lock for an instant, to see whether a run does.
 
 
@@ -23,6 +25,7 @@ class RunFolder:
         self.config = root / "config.toml"
         self.token = root / "token"
         self.read_token = root / "read-token"
+        self.shards = root / "shards"
         self.log = root / "logs" / "run.log"
         self._ledger = root / "ledger.sqlite"
         self._lock = root / "run.lock"
@@ -87,7 +90,20 @@ class RunFolder:
         return InputError(f"{self.root} is already running; `fishladder stop` ends that run")
 
     def shard(self, unit: Unit) -> Path:
-        return self.root / "shards" / f"{unit.round:05}" / f"{unit.number:08}.parquet"
+        return self.shards / f"{unit.round:05}" / f"{unit.number:08}.parquet"
+
+    def delete_shards_before(self, unit: int) -> None:
+        """With their damaged copies, and whatever an earlier call was killed too soon to delete."""
+        for round_folder in sorted(self.shards.glob("[0-9]" * 5 + "*/")):
+            ours = [path for path in round_folder.glob("*") if _SHARD_NAME.fullmatch(path.name)]
+            old = [path for path in ours if int(path.stem) < unit]
+            for path in old:
+                path.unlink(missing_ok=True)
+            if len(old) < len(ours):
+                return
+            if old:
+                with suppress(OSError):  # It holds something of the operator's.
+                    round_folder.rmdir()
 
     def net(self, digest: str) -> Path:
         return self.root / "nets" / f"{digest}.safetensors"

@@ -141,7 +141,7 @@ def test_a_live_run_is_steered(run_copy, tmp_path, monkeypatch):
     with Background("run", run_copy, "--workers=2", "--port=0") as run:
         run.wait_for("Paused")
         assert len(now(run_copy).generations) == 3
-        fishladder("set", run.url, "gate.bounds=0,150", "gate.clock=0.05", "gate.increment=0.002")
+        fishladder("set", run.url, "gate.bounds=0,150", "gate.clock=0.25", "gate.increment=0.002")
         fishladder("rollback", run.url, 1)
         run.wait_for("Done: roll back")
         assert (now(run_copy).champion, now(run_copy).state) == (1, "paused")
@@ -164,7 +164,7 @@ def test_a_live_run_is_steered(run_copy, tmp_path, monkeypatch):
     )
     assert submitted.bounds == [0, 150]
     (gate,) = rows(run_copy, Match, "WHERE generation = 4")
-    assert (gate.nodes, gate.seconds, gate.increment) == (0, 0.05, 0.002)
+    assert (gate.nodes, gate.seconds, gate.increment) == (0, 0.25, 0.002)
     assert all(command.applied_round for command in rows(run_copy, Command))
 
 

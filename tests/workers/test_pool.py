@@ -10,8 +10,10 @@ import psutil
 import pytest
 
 from fishladder_engine.errors import FishladderError, InputError
-from fishladder_workers import ray_session
+from fishladder_workers import jobs, ray_session, scratch
+from fishladder_workers import pool as pool_module
 from fishladder_workers.pool import Pool
+from running import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +55,46 @@ def test_errors_arrive_as_ours(pool):
 
     with pytest.raises(InputError, match=r"^no such thing$"):
         pool.submit(refuse).result()
-    with pytest.raises(FishladderError, match="ZeroDivisionError"):
+    with pytest.raises(FishladderError, match=r"ZeroDivisionError.*last of 4 tries"):
         pool.submit(divmod, 1, 0).result()
-    assert sum(worker.failures for worker in pool.activity.values()) == 2
+    assert sum(worker.failures for worker in pool.activity.values()) == 1 + 4
+
+
+def test_a_net_is_stored_once_whatever_holds_it(pool):
+    net = os.urandom(50_000)
+    alone, in_a_pair = pool.share(net), pool.share((bytes(bytearray(net)), "other"))
+    (digest,) = alone.blobs.keys() & in_a_pair.blobs.keys()
+    assert alone.blobs[digest] == in_a_pair.blobs[digest]
+    assert pool.submit(lambda a, b: (a, b), alone, in_a_pair).result() == (net, (net, "other"))
+
+
+def test_a_stuck_task_is_overtaken_and_its_worker_ended(pool, tmp_path, monkeypatch):
+    def stick_once(number, mark):
+        if number == 2 and not mark.exists():
+            mark.write_text(str(os.getpid()))
+            time.sleep(3600)
+            return "late"
+        return number
+
+    monkeypatch.setattr(jobs, "GRACE_SECONDS", 2)
+    pool.expect(stick_once, lambda *_: 0.1)
+    mark = tmp_path / "mark"
+    assert list(pool.in_order(stick_once, ((n, mark) for n in range(40)))) == list(range(40))
+    wait_until(lambda: not psutil.pid_exists(int(mark.read_text())), 60)
+
+
+def test_a_task_that_never_ends_is_given_up(pool, monkeypatch):
+    def sleep():
+        time.sleep(3600)
+
+    monkeypatch.setattr(jobs, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(pool_module, "_RECOUNT_SECONDS", 0)
+    pool.expect(sleep, lambda: 0.01)
+    with pytest.raises(FishladderError, match=r"not done after.*last of 4 tries"):
+        pool.submit(sleep).result()
+    with pytest.raises(jobs.JobLost, match="not done after"):
+        pool.submit(sleep, node=pool.nodes[0]).result()
+    assert pool.submit(abs, -1, cpus=2).result() == 1
 
 
 def test_a_task_runs_again_when_its_worker_dies(pool, tmp_path):
@@ -91,3 +130,16 @@ def test_a_missing_cluster_is_named(monkeypatch):
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(FishladderError, match="no Ray head answers"), Pool(1, address):
             pass
+
+
+def test_rays_logs_are_trimmed_oldest_first(pool):
+    home = Path(pool.submit(os.getenv, "HOME").result())
+    logs = home / "ray" / "session_latest" / "logs"
+    old = [logs / f"worker-{age}.out" for age in (1, 2, 3)]
+    for age, path in enumerate(old, 1):
+        path.touch()
+        os.truncate(path, 40_000_000)
+        os.utime(path, (0, time.time() - 3600 * age))
+    scratch.trim_logs(home)
+    assert [path.exists() for path in old] == [True, True, False]
+    assert (logs / "raylet.out").exists()

@@ -22,16 +22,16 @@ QUIET = {
     "RAY_worker_niceness": "0",  # Games on a clock must not yield to every other process.
     "RAY_grpc_client_keepalive_time_ms": "20000",  # Notice a cut network in 40 s, not in 360.
     "RAY_grpc_client_keepalive_timeout_ms": "20000",
+    "RAY_health_check_period_ms": "2000",  # Give a silent node up after 35 s, not after 65.
+    "RAY_health_check_timeout_ms": "5000",
+    "RAY_task_events_report_interval_ms": "0",  # The head would remember 100,000 tasks.
+    "RAY_enable_metrics_collection": "0",
     "NUMBA_NUM_THREADS": "1",
 }
-LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # Holds on Linux too.
+# On Linux too, a process that is given no address then takes loopback, and looks for no other.
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # One token for the process, since Ray remembers the first that it reads.
 PRIVATE = LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
-
-
-def cluster_environment(address: str) -> dict[str, str]:
-    """Told of a loopback address, Ray would still listen on all the others."""
-    return QUIET | (LOOPBACK_ONLY if address.startswith(("127.", "localhost:")) else {})
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """A Ray node's private folder, and the janitor that clears up after the node however we end.
 
-Left alone, Ray's agents outlive their node by a minute, and its logs stay for good.
+Left alone, Ray's agents outlive their node by a minute, and its logs stay for good. It rotates each
+log, but every new worker adds files, so the janitor also bounds their sum.
 """
 
 import os
+import select
 import shutil
 import subprocess
 import sys
@@ -16,6 +18,8 @@ import psutil
 
 # Ray adds 68 bytes to the folder's path for its sockets, whose paths hold 107.
 _LONGEST_PARENT = 20
+_MOST_LOG_BYTES, _MOST_LOG_FILES = 100_000_000, 2000
+_TRIM_SECONDS = 60
 
 
 @contextmanager
@@ -27,6 +31,22 @@ def scratch_folder() -> Iterator[Path]:
     # The janitor waits for its input to close, and in its own session no Ctrl-C reaches it.
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
         yield Path(scratch)
+
+
+def trim_logs(scratch: Path) -> None:
+    """Keep the files that were written last."""
+    logs = []
+    for path in scratch.glob("ray/session_[0-9]*/logs/**/*"):
+        with suppress(FileNotFoundError):
+            if path.is_file():
+                logs.append((path.stat(), path))
+    total = 0
+    for count, (stat, path) in enumerate(sorted(logs, key=lambda log: -log[0].st_mtime), 1):
+        total += stat.st_size
+        if total > _MOST_LOG_BYTES or count > _MOST_LOG_FILES:
+            with suppress(FileNotFoundError):
+                os.truncate(path, 0)  # Its writer may still hold it open.
+                path.unlink()
 
 
 def _started_with(scratch: str) -> list[psutil.Process]:
@@ -47,5 +67,9 @@ def _clear_up(scratch: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.stdin.read()
-    _clear_up(sys.argv[1])
+    try:
+        while not select.select([sys.stdin], [], [], _TRIM_SECONDS)[0]:
+            trim_logs(Path(sys.argv[1]))
+    finally:
+        sys.stdin.read()
+        _clear_up(sys.argv[1])

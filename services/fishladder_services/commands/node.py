@@ -26,7 +26,7 @@ def node(
         ipaddress.IPv4Address(ip)
     except ValueError as error:
         raise InputError(f"--ip {ip!r} is not an IPv4 address") from error
-    import fishladder_engine.searcher  # noqa: F401 (compiled once here, not by every worker)
+    import fishladder_engine.games  # noqa: F401 (compiled before the node joins, so it works at once)
     from fishladder_workers.node import run_node
 
     log.info("Starting a node. Runs reach its cluster by --ray-address %s", join or f"{ip}:{port}")

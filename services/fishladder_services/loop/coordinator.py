@@ -13,7 +13,9 @@ from fishladder_services.loop.monitor import Interrupted, Monitor, Stopped, expi
 from fishladder_services.loop.orders import admit_submitted_net, obey_settings_and_rollbacks
 from fishladder_services.loop.rating import rate, unfinished_rating_matches
 from fishladder_services.loop.run import Run
+from fishladder_services.loop.upkeep import Upkeep
 from fishladder_services.terminal import log, progress
+from fishladder_storage.files import DiskFull, is_disk_full
 from fishladder_storage.ledger import LedgerError
 from fishladder_storage.records import Generation
 from fishladder_storage.run_folder import RunFolder
@@ -44,31 +46,47 @@ def coordinate(folder: RunFolder, call: Call) -> None:
 
                 engine = signature()
                 monitor.wait_for("starting Ray")
-                with Pool(call.workers, call.ray_address, monitor.beat) as pool:
+                with Pool(call.workers, call.ray_address, monitor.beat, monitor.event) as pool:
                     monitor.pool = pool
                     monitor.event(f"Started with {pool.workers} workers")
                     _loop(Run(folder, ledger, pool, monitor, engine), call.generations)
         except (Stopped, KeyboardInterrupt) as stop:
             reason = monitor.stop_reason or str(stop)
-            monitor.end("stopped", reason)
+            with suppress(DiskFull):
+                monitor.end("stopped", reason)
             log.info("Stopped: %s. `fishladder run %s` goes on from here.", reason, folder.root)
         except Exception as error:
-            with suppress(LedgerError):
+            with suppress(LedgerError, DiskFull):
                 monitor.end("failed", str(error) or type(error).__name__)
             raise
 
 
 def _loop(run: Run, generations: int | None) -> None:
     learner = Learner(run)
-    while True:
-        with suppress(Interrupted):
-            obey_settings_and_rollbacks(run)
-            run.monitor.min_free_bytes = run.settings().storage.min_free_mb * 1_000_000
-            run.monitor.beat()
-            _step(run, learner, generations)
+    with Upkeep(run) as upkeep:
+        while True:
+            with suppress(Interrupted), _outlasting_a_full_disk(run.monitor):
+                run.monitor.wait_for_room()
+                obey_settings_and_rollbacks(run)
+                run.monitor.min_free_bytes = run.settings().storage.min_free_mb * 1_000_000
+                upkeep.keep_to_budget()
+                run.monitor.beat()
+                upkeep.reopen_damaged_units()
+                _step(run, learner, upkeep, generations)
 
 
-def _step(run: Run, learner: Learner, generations: int | None) -> None:
+@contextmanager
+def _outlasting_a_full_disk(monitor: Monitor) -> Iterator[None]:
+    """The step is dropped, and begins again from what the ledger holds."""
+    try:
+        yield
+    except (DiskFull, OSError) as error:
+        if not is_disk_full(error):
+            raise
+        monitor.note_full_disk()
+
+
+def _step(run: Run, learner: Learner, upkeep: Upkeep, generations: int | None) -> None:
     latest = run.ledger.generation(run.ledger.next_key(Generation) - 1)
     if matches := unfinished_rating_matches(run.ledger):
         rate(run, matches)
@@ -77,6 +95,7 @@ def _step(run: Run, learner: Learner, generations: int | None) -> None:
         learner.finish_selfplay()
         gate(run, latest)
     elif generations is not None and latest.number >= generations:
+        upkeep.mend_all_damage()
         raise Stopped(f"it has {latest.number} verdict{'s' * (latest.number != 1)}")
     elif not admit_submitted_net(run):
         learner.make_candidate()
@@ -113,4 +132,5 @@ def _log_file(folder: RunFolder) -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
-        handler.close()
+        with suppress(OSError):  # On a full disk.
+            handler.close()

@@ -16,16 +16,22 @@ from fishladder_services.loop.selfplay import (
     plan_round,
     play_units,
     reopen_damaged_units,
+    unit_seconds,
     unplayed_units,
 )
+from fishladder_services.loop.trainer_host import DamagedShards, TrainerHost
 from fishladder_services.loop.window import Window, window_of
 from fishladder_services.settings.schedule import derived_seed
-from fishladder_storage.files import sha256
+from fishladder_storage.files import is_disk_full, sha256
 from fishladder_storage.records import Generation, Training, Unit
 from fishladder_storage.run_folder import read_verified
 from fishladder_trainer.settings import Diverged, Trained, TrainSettings
+from fishladder_workers.jobs import JobLost
+from fishladder_workers.selfplay import play_unit
 
 _MOST_FAILURES_IN_A_ROW = 3
+# A generous guess at the trainer's time. A sample takes about one row of weights for each piece.
+_COMPILE_SECONDS, _SLOW_SECONDS_A_WEIGHT = 15, 2e-8
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class Learner:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._devices = DeviceChooser(run)
+        self._host = TrainerHost(run)
+        run.pool.expect(play_unit, unit_seconds)
         self._seconds_a_sample: float | None = None
         self._failures_in_a_row = 0
 
@@ -59,9 +67,15 @@ class Learner:
             window = window_of(run.ledger, number, run.settings().train)
             try:
                 self._train(number, window, placement, meanwhile=played)
-            except (FishladderError, OSError):
-                if not reopen_damaged_units(run, window.units):
+            except JobLost as error:
+                self._host.note_loss(error)
+                return
+            except (DamagedShards, OSError) as error:
+                if is_disk_full(error):
                     raise
+                if not reopen_damaged_units(run, window.units):
+                    self._host.note_loss(error)
+                return
             self._follow_selfplay(number + 1, played)
 
     def finish_selfplay(self) -> None:
@@ -101,27 +115,27 @@ class Learner:
             memory_mb=train.memory_mb,
         )
         lesson = _Lesson(number, window, recipe, placement)
-        paths = [run.folder.shard(unit).absolute() for unit in window.units]
-        shards = paths if run.pool.is_local else [path.read_bytes() for path in paths]
-        job = run.pool.submit(
-            _fit, shards, recipe, weights, placement, cpus=placement.threads, gpus=placement.gpus
-        )
+        seconds = _COMPILE_SECONDS + lesson.samples * arch.width * _SLOW_SECONDS_A_WEIGHT
+        job = self._host.submit(_fit, window.units, recipe, weights, on=placement, seconds=seconds)
         started = time.monotonic()
         run.monitor.begin(
             "training",
             f"training {arch} on {window.positions:,} positions",
             seconds=self._seconds_a_sample and self._seconds_a_sample * lesson.samples,
         )
-        while not job.done() and next(meanwhile, None):
-            pass
         try:
+            while not job.done() and next(meanwhile, None):
+                pass
             trained = job.result()
         except Diverged as error:
             self._record_failure(lesson, error)
         else:
             self._failures_in_a_row = 0
+            self._host.note_success()
             self._seconds_a_sample = (time.monotonic() - started) / lesson.samples
             _record_candidate(run, lesson, trained)
+        finally:
+            run.pool.cancel(job)
 
     def _record_failure(self, lesson: _Lesson, error: Diverged) -> None:
         """The data stays, and the next round goes on from the weights before this one."""
@@ -136,7 +150,7 @@ class Learner:
 
 
 def _fit(
-    shards: list[Path] | list[bytes], recipe: TrainSettings, weights: bytes | None, on: Placement
+    shards: list[Path], recipe: TrainSettings, weights: bytes | None, on: Placement
 ) -> Trained:
     """Runs on a worker."""
     from fishladder_trainer.training import train

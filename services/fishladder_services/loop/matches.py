@@ -13,10 +13,11 @@ from fishladder_gating.openings import Purpose, opening_stream
 from fishladder_services.loop.run import Run
 from fishladder_services.players import resolve_player
 from fishladder_storage.records import Match
-from fishladder_workers.pairs import PairPlayer
+from fishladder_workers.pairs import PairPlayer, pair_seconds, play_pairs
 from fishladder_workers.records import Contest, Pair
 
 _SAVE_SECONDS = 1.0
+_BATCH_SECONDS = 4.0  # A generous guess: short pairs travel in batches.
 
 
 def play_stored_match(
@@ -26,6 +27,7 @@ def play_stored_match(
     first = run.player(match.generation)
     second = resolve_player(match.anchor) if match.anchor else run.player(match.opponent or 0)
     contest = Contest(first, second, (_limits(match, first), _limits(match, second)))
+    run.pool.expect(play_pairs, lambda *_: max(pair_seconds(contest), _BATCH_SECONDS))
     purpose = Purpose.GATE if match.kind == "gate" else Purpose.RATING
     label = f"{match.generation}-{match.anchor or match.opponent}"
     openings = opening_stream(run.settings().seed, purpose, label, chess960=match.chess960)

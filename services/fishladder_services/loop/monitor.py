@@ -4,19 +4,22 @@ import logging
 import math
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
 from fishladder_services.loop.worker_tally import WorkerTally
-from fishladder_services.status import Activity, State
+from fishladder_services.status import FULL_DISK, FULL_DISK_BYTES, Activity, State
 from fishladder_services.status_text import size
 from fishladder_services.terminal import Report, log
+from fishladder_storage.files import DiskFull
 from fishladder_storage.ledger import Ledger
 from fishladder_storage.run_folder import RunFolder
 from fishladder_workers.pool import Pool
 
 _LOOK_SECONDS = 0.2
 _PUBLISH_SECONDS = 1.0
+_FULL_DISK_SECONDS = 3.0  # The least wait after a write has failed.
 
 
 class Stopped(Exception):
@@ -42,6 +45,7 @@ class Monitor:
         self._first_shard_bytes = ledger.fact("shard_bytes", 0)
         self._looked_at = self._published_at = -math.inf
         self._counted_cpu_seconds = 0.0
+        self._write_failed_at: float | None = None
 
     def event(self, message: str, level: Literal["info", "warning", "error"] = "info") -> None:
         self._ledger.add_event(message, level)
@@ -79,6 +83,24 @@ class Monitor:
             time.sleep(_LOOK_SECONDS)
             self._step_began += _LOOK_SECONDS
 
+    def note_full_disk(self) -> None:
+        if self._write_failed_at is None:
+            log.warning("Waiting: %s", FULL_DISK)
+        self._write_failed_at = time.monotonic()
+
+    def wait_for_room(self) -> None:
+        """After a write has failed. It needs no write itself: `status` looks at the disk too."""
+        if self._write_failed_at is None:
+            return
+        with suppress(DiskFull):
+            self._ledger.set_fact("activity", vars(Activity("waiting", FULL_DISK)))
+        soonest = self._write_failed_at + _FULL_DISK_SECONDS
+        while time.monotonic() < soonest or self._folder.free_bytes() < FULL_DISK_BYTES:
+            self._queued_orders()
+            time.sleep(_LOOK_SECONDS)
+        self.event("Going on, after a write found the disk full", "warning")
+        self._write_failed_at = None
+
     def end(self, state: Literal["stopped", "failed"], reason: str) -> None:
         with self._ledger.transaction():
             self._count_cpu()
@@ -94,15 +116,11 @@ class Monitor:
             self.advance(min((now - self._step_began) / self._expected_seconds, 0.99))
         if now - self._published_at >= _PUBLISH_SECONDS:
             self._publish()
-        shown = self._hindrance or self._activity
+        shown = self._shown()
         if shown.task or sys.stderr.isatty():  # A log needs no reminder that we still wait.
             total = None if shown.progress is None else 1
             self._report(shown.progress or 0, total, shown.task or f"{shown.state}: {shown.reason}")
-        orders = self._ledger.query("SELECT action FROM commands WHERE applied_round IS NULL")
-        if self.stop_reason or ("stop",) in orders:
-            raise Stopped(self.stop_reason or "by order")
-        if now >= self._deadline:
-            raise Stopped("its time is up")
+        orders = self._queued_orders()
         if ("rollback",) in orders and self.pool:
             raise Interrupted
         if self._ledger.fact("paused"):
@@ -113,6 +131,21 @@ class Monitor:
             reason = f"the disk has less than {size(self.min_free_bytes)} free"
             return Activity("waiting", f"{reason} (storage.min_free_mb)")
         return None
+
+    def _queued_orders(self) -> list[tuple[str]]:
+        """Raises Stopped if this call is over."""
+        orders = self._ledger.query("SELECT action FROM commands WHERE applied_round IS NULL")
+        if self.stop_reason or ("stop",) in orders:
+            raise Stopped(self.stop_reason or "by order")
+        if time.monotonic() >= self._deadline:
+            raise Stopped("its time is up")
+        return orders
+
+    def _shown(self) -> Activity:
+        """A lack of nodes is no hindrance, since the pool must go on looking for them."""
+        if not self._hindrance and self.pool and self.pool.is_starved:
+            return Activity("waiting", "no node that can do the work has joined the cluster")
+        return self._hindrance or self._activity
 
     def _note(self, hindrance: Activity | None) -> None:
         if hindrance != self._hindrance:
@@ -133,7 +166,8 @@ class Monitor:
         seconds = self._published_at - self._began
         written = self._ledger.fact("shard_bytes", 0) - self._first_shard_bytes
         activity = replace(
-            self._hindrance or self._activity,
+            self._shown(),
+            min_free_bytes=self.min_free_bytes,
             workers=self.pool.workers if self.pool else 0,
             bytes_per_hour=max(written, 0) * 3600 / max(seconds, 1),
         )

@@ -13,6 +13,7 @@ from fishladder_gating.ratings import RatingMatch, find_regressions, fit_ratings
 from fishladder_services.loop.matches import play_stored_match
 from fishladder_services.loop.run import Run
 from fishladder_services.status import Anchor
+from fishladder_storage.files import is_disk_full
 from fishladder_storage.ledger import Ledger
 from fishladder_storage.records import Generation, Match
 
@@ -67,7 +68,7 @@ def rate(run: Run, matches: Sequence[Match]) -> None:
                     run.ledger.save(match)
                     run.monitor.advance(progress())
         except FishladderError as error:
-            if not match.anchor:
+            if not match.anchor or is_disk_full(error):
                 raise
             # Somebody else's engine must not stop the run.
             run.monitor.event(f"The anchor {match.anchor} is skipped: {error}", "warning")

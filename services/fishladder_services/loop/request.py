@@ -8,7 +8,12 @@ from fishladder_engine.errors import InputError
 from fishladder_engine.player import Player
 from fishladder_services.players import resolve_own_player
 from fishladder_services.settings.model import Settings, flatten
-from fishladder_services.settings.resolve import config_text, new_settings, read_config
+from fishladder_services.settings.resolve import (
+    config_settings,
+    config_text,
+    new_settings,
+    read_config,
+)
 from fishladder_services.settings.stored import (
     check_anchors,
     check_changes,
@@ -16,6 +21,7 @@ from fishladder_services.settings.stored import (
     stored_settings,
 )
 from fishladder_services.steering import Steering
+from fishladder_storage.ledger import Ledger
 from fishladder_storage.records import Generation
 from fishladder_storage.run_folder import RunFolder
 
@@ -46,18 +52,14 @@ class Request:
 
     def _resumption(self, folder: RunFolder) -> "Resumption":
         with folder.ledger() as ledger:
-            first = stored_settings(ledger, "first_settings")
-            if key := _first_difference(first, new_settings(read_config(folder.config), {})):
-                raise InputError(
-                    f"{key} was edited in {folder.config}: undo that, and use `fishladder set`"
-                )
+            first = check_config_is_unedited(folder, ledger)
             for key, value in self.identity.items():
                 if value != (began := getattr(first, key)):
                     raise InputError(f"this run began with --{key} {began}, not {value}")
             if self.config is not None and self.config != ledger.fact("first_config"):
-                key = _first_difference(first, new_settings(self.config, self.identity))
-                if key:
-                    raise InputError(f"--config differs from what this run began with, in {key}")
+                name = _first_difference(first, new_settings(self.config, self.identity))
+                if name:
+                    raise InputError(f"--config differs from what this run began with, in {name}")
             return Resumption(check_changes(ledger, self.changes) if self.changes else {})
 
 
@@ -91,6 +93,17 @@ class Resumption:
         folder.make_missing_tokens()
         if self.changes:
             Steering(folder).set(self.changes)
+
+
+def check_config_is_unedited(folder: RunFolder, ledger: Ledger) -> Settings:
+    """Returns the settings that the run began with."""
+    first = stored_settings(ledger, "first_settings")
+    # Not over a preset, which a later release may have taught settings that the file lacks.
+    if key := _first_difference(first, config_settings(read_config(folder.config))):
+        raise InputError(
+            f"{key} was edited in {folder.config}: undo that, and use `fishladder set`"
+        )
+    return first
 
 
 def _first_difference(one: Settings, other: Settings) -> str | None:

@@ -1,16 +1,20 @@
 """A round's units: planning them, playing them, and playing again any that were damaged."""
 
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 
+from fishladder_engine.errors import FishladderError
 from fishladder_engine.player import Player
+from fishladder_services.audit import check_shard
 from fishladder_services.loop.run import Run
 from fishladder_services.settings.model import Settings
 from fishladder_services.settings.schedule import cut_into_units, derived_seed, round_positions
-from fishladder_storage.files import file_sha256, sha256
+from fishladder_storage.files import sha256
 from fishladder_storage.records import Unit
 from fishladder_workers.selfplay import PlayedUnit, SelfplayUnit, play_unit
+
+_SLOW_NODES_A_SECOND, _NODES_OF_OVERHEAD = 500_000, 100
 
 
 def plan_round(run: Run, number: int) -> None:
@@ -32,7 +36,13 @@ def plan_round(run: Run, number: int) -> None:
 
 
 def unplayed_units(run: Run) -> list[Unit]:
-    return run.ledger.all(Unit, "WHERE sha256 IS NULL ORDER BY number")
+    unplayed = "WHERE sha256 IS NULL AND number >= ? ORDER BY number"
+    return run.ledger.all(Unit, unplayed, run.ledger.first_kept_unit())
+
+
+def unit_seconds(player: object, unit: SelfplayUnit) -> float:
+    """A generous guess, which the pool corrects as units come in."""
+    return unit.positions * (unit.nodes + _NODES_OF_OVERHEAD) / _SLOW_NODES_A_SECOND
 
 
 def play_units(run: Run, units: Sequence[Unit]) -> Generator[Unit, None, None]:
@@ -42,10 +52,15 @@ def play_units(run: Run, units: Sequence[Unit]) -> Generator[Unit, None, None]:
     def shared_player(generation: int) -> Player:
         return run.pool.share(run.player(generation))
 
-    calls = ((shared_player(unit.player), _order_for(unit)) for unit in units)
+    calls = ((shared_player(unit.player), order_for(unit)) for unit in units)
     with closing(run.pool.jobs_in_order(play_unit, calls)) as jobs:
         for unit, job in zip(units, jobs, strict=True):
-            played = job.result()
+            try:
+                played = job.result()
+            except FishladderError as error:
+                if not job.done():  # It came from the heartbeat.
+                    raise
+                raise FishladderError(f"unit {unit.number} failed: {error}") from error
             _store(run, unit, played)
             run.monitor.workers.add_selfplay(job.worker, played)
             yield unit
@@ -53,20 +68,22 @@ def play_units(run: Run, units: Sequence[Unit]) -> Generator[Unit, None, None]:
 
 def reopen_damaged_units(run: Run, units: Sequence[Unit]) -> bool:
     """Set aside each shard that differs from its hash, to be played again. True if any did."""
-    found = False
-    for unit in units:
+    ledger, found = run.ledger, False
+    for suspect in units:
         run.monitor.beat()
-        path = run.folder.shard(unit)
-        if path.exists() and file_sha256(path) == unit.sha256:
+        (unit,) = ledger.all(Unit, "WHERE number = ?", suspect.number)
+        if not (unit.sha256 and (damage := check_shard(run.folder, ledger, unit))):
             continue
-        if path.exists():
+        path = run.folder.shard(unit)
+        with suppress(FileNotFoundError):
             path.replace(path.with_suffix(".damaged"))
         found, unit.sha256 = True, None
-        with run.ledger.transaction():
-            run.ledger.save(unit)
-            run.ledger.add_to_facts(positions=-unit.kept, games=-unit.games, shard_bytes=-unit.size)
-            name = path.relative_to(run.folder.root)
-            run.monitor.event(f"{name} is missing or damaged, and will be played again", "warning")
+        with ledger.transaction():
+            ledger.save(unit)
+            ledger.add_to_facts(positions=-unit.kept, games=-unit.games, shard_bytes=-unit.size)
+            run.monitor.event(
+                f"{damage.path} {damage.problem}, and will be played again", "warning"
+            )
     return found
 
 
@@ -78,13 +95,14 @@ def _add_units(run: Run, settings: Settings, number: int, whole: int, positions:
         run.ledger.save(Unit(unit, number, champion, seed, size, selfplay.nodes, selfplay.chess960))
 
 
-def _order_for(unit: Unit) -> SelfplayUnit:
+def order_for(unit: Unit) -> SelfplayUnit:
     return SelfplayUnit(unit.number, unit.seed, unit.positions, unit.nodes, chess960=unit.chess960)
 
 
 def _store(run: Run, unit: Unit, played: PlayedUnit) -> None:
     """The file comes first: if we die before the ledger knows it, it is written again."""
     run.folder.store(run.folder.shard(unit), played.shard)
+    has_changed = unit.digest not in (None, played.digest)
     unit.sha256, unit.size = sha256(played.shard), len(played.shard)
     unit.digest, unit.signature = played.digest, run.signature
     unit.kept, unit.games, unit.cpu_seconds = played.kept, played.games, played.cpu_seconds
@@ -96,3 +114,5 @@ def _store(run: Run, unit: Unit, played: PlayedUnit) -> None:
             shard_bytes=unit.size,
             selfplay_cpu_seconds=unit.cpu_seconds,
         )
+        if has_changed:
+            run.monitor.event(f"Unit {unit.number} has new games, as the engine has changed")

@@ -144,6 +144,8 @@ class Rating(Section):
 class Storage(Section):
     min_free_mb: int = Field(default=500, ge=0, le=MAX_COUNT)
     """The run waits while its disk has less room than this."""
+    budget_gb: float = Field(default=0, ge=0, le=10**9)
+    """Beyond this, the oldest shards that no later window needs go for good. 0 keeps them all."""
 
 
 class Stage(Section):

@@ -72,6 +72,11 @@ def new_settings(config: Mapping[str, Any], changes: Mapping[str, Any]) -> Setti
     return _overridden(_overridden(settings, config), changes)
 
 
+def config_settings(config: Mapping[str, Any]) -> Settings:
+    """The file alone, with no preset below it."""
+    return _checked(dict(config))
+
+
 def changed_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     """The settings of a run that has begun, with `changes`."""
     changed = _overridden(settings, changes)

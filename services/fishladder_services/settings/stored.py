@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import ValidationError
+
 from fishladder_engine.errors import InputError
 from fishladder_services.players import resolve_player
 from fishladder_services.settings.model import Settings
@@ -13,7 +15,11 @@ from fishladder_storage.records import Command
 
 
 def stored_settings(ledger: Ledger, fact: str = "settings") -> Settings:
-    return Settings.model_validate(ledger.fact(fact))
+    try:
+        return Settings.model_validate(ledger.fact(fact))
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"the run's setting {key} is from a newer fishladder: upgrade") from error
 
 
 def store_settings(ledger: Ledger, settings: Settings, fact: str = "settings") -> None:
