@@ -11,12 +11,36 @@ from pathlib import Path
 
 import psutil
 
+from fishladder_storage.files import file_sha256
+from fishladder_storage.run_folder import RunFolder
+
 FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
 
 
 def fishladder(*arguments: object) -> str:
     command = [FISHLADDER, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def outcome(run: Path) -> dict[str, list[object]]:
+    """All that must be the same in two runs with the same settings."""
+    tables = {
+        "generations": "number, parent, sha256, verdict, ptnml, llr, rating, positions",
+        "units": "number, round, player, seed, nodes, sha256, digest, kept",
+        "trainings": "generation, first_unit, last_unit, epochs, training_losses",
+        "matches": "id, kind, generation, opponent, anchor, ptnml, llr_path",
+        "games": "*",
+    }
+    with RunFolder(run).ledger() as ledger:
+        found = {
+            t: ledger.query(f"SELECT {columns} FROM {t} ORDER BY 1, 2")
+            for t, columns in tables.items()
+        }
+        found["totals"] = [ledger.fact(name) for name in ("positions", "games", "shard_bytes")]
+    files = sorted([*run.glob("shards/*/*.parquet"), *run.glob("nets/*")])
+    return found | {"files": [(path.name, file_sha256(path)) for path in files]}
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from fishladder_workers.shelf import put_on_shelf, shelved, take_stock
 T = TypeVar("T")
 
 _PARCEL_BYTES = 32_000_000
-_ERRAND_SECONDS = 15  # For a parcel, or for taking stock.
+_ERRAND_SECONDS = 4  # For a parcel, or for taking stock.
 _MOST_LOSSES_IN_A_ROW = 8
 
 
