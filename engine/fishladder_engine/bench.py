@@ -2,15 +2,17 @@
 
 import functools
 import time
+from itertools import islice
 
 from fishladder_engine.arch import Arch
-from fishladder_engine.games import random_opening
+from fishladder_engine.games import random_opening, selfplay_games
 from fishladder_engine.limits import Limits
 from fishladder_engine.netfile import net_player, random_net
 from fishladder_engine.player import CLASSIC, MATERIAL, Player
 from fishladder_engine.searcher import Searcher
 
 BENCH_DEPTH, SIGNATURE_DEPTH = 13, 5
+SIGNATURE_GAMES, SIGNATURE_NODES = 16, 20
 RANDOM_PLIES = range(0, 120, 10)
 
 
@@ -33,6 +35,8 @@ def bench_line(player: Player) -> str:
 
 @functools.cache
 def signature() -> int:
-    """A short bench that takes in the search and every kind of evaluation."""
+    """A short bench that takes in the search, every kind of evaluation and self-play's rules."""
     net = net_player(random_net(Arch("king4", 32), 0), "signature")
-    return sum(bench(player, SIGNATURE_DEPTH)[0] for player in (MATERIAL, CLASSIC, net))
+    searched = sum(bench(player, SIGNATURE_DEPTH)[0] for player in (MATERIAL, CLASSIC, net))
+    games = selfplay_games(Searcher(MATERIAL, 0.1), "signature", SIGNATURE_NODES)
+    return searched + sum(game.nodes for game in islice(games, SIGNATURE_GAMES))

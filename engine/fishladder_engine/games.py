@@ -31,6 +31,9 @@ MAX_FIRST_PLY = 30_000
 OPENING_ATTEMPTS = 1000
 OPENING_CHECK = Limits(nodes=600)
 HARD_NODES_FACTOR, MIN_HARD_NODES = 8, 2000
+# Close positions teach the most. A few games go on, so that the net also learns to finish.
+EARLY_END = Adjudication(700, 4, 20, 10, 60)
+LONG_GAME_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,8 @@ def selfplay_games(
 ) -> Iterator[Game]:
     """Endless games at a soft node limit, each from a few random moves."""
     limits = Limits(soft_nodes=nodes, nodes=max(HARD_NODES_FACTOR * nodes, MIN_HARD_NODES))
-    table, start = _new_table((limits, limits), Adjudication()), new(Table)
+    short, long = (_new_table((limits, limits), rules) for rules in (EARLY_END, Adjudication()))
+    start = new(Table)
     _set_up(start, chess.Board())
     rng, failures = random.Random(seed), 0
     while failures < OPENING_ATTEMPTS:
@@ -91,6 +95,7 @@ def selfplay_games(
             _set_up(start, chess.Board(rng.choice(book), chess960=True))
         elif chess960:
             _set_up(start, chess.Board.from_chess960_pos(rng.randrange(960)))
+        table = long if rng.random() < LONG_GAME_SHARE else short
         table.position, table.first_ply = start.position, start.first_ply
         plies = rng.choice(RANDOM_PLIES_AFTER_BOOK if book else RANDOM_PLIES)
         failures += 1

@@ -13,7 +13,7 @@ from fishladder_storage.shards import encode_shard, rows_digest
 
 TABLE_BYTES_PER_NODE = 512  # A table for a few dozen moves' nodes stays in the CPU's cache.
 MIN_TABLE_MB, MAX_TABLE_MB = 0.125, 16
-POSITIONS_IN_GAME = 70
+POSITIONS_IN_GAME = 55
 
 
 @dataclass(frozen=True)
