@@ -7,7 +7,7 @@ from fishladder_engine.errors import InputError
 from fishladder_engine.player import Player
 
 MAX_MARGIN = 30_000
-_LEAST_SMOOTH = 10
+_WHOLE_STEPS = ("_depth", "_moves", "late_move_base")
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,10 @@ class Margins:
 
     aspiration_window: int = 30
     reverse_futility_depth: int = 8
-    reverse_futility: int = 85
+    reverse_futility: int = 78
     reverse_futility_doubt: int = 8  # In sixteenths of the evaluation's correction.
     razoring_depth: int = 3
-    razoring: int = 300
+    razoring: int = 346
     null_move_reduction: int = 4096
     null_move_per_depth: int = 256
     null_move_lead: int = 220
@@ -27,34 +27,34 @@ class Margins:
     probcut: int = 220
     late_move_base: int = 3
     futility_depth: int = 7
-    futility_base: int = 140
-    futility: int = 110
+    futility_base: int = 111
+    futility: int = 91
     capture_futility_depth: int = 5
-    capture_futility: int = 220
-    history_pruning: int = 2400
-    see_quiet: int = 50
-    see_noisy: int = 95
+    capture_futility: int = 229
+    history_pruning: int = 3806
+    see_quiet: int = 39
+    see_noisy: int = 92
     singular_from_depth: int = 7
     singular: int = 24  # In sixteenths, for each ply of depth.
     double_extension: int = 24
     reduction_from_depth: int = 3
-    reduction_base: int = 850
+    reduction_base: int = 985
     reduction_growth: int = 430
     reduction_off_pv: int = 700
     reduction_cut_node: int = 1300
     reduction_not_improving: int = 600
     reduction_check: int = 900
     reduction_history: int = 130
-    history_bonus: int = 280
-    history_bonus_cap: int = 2200
-    history_refuted: int = 150
-    history_gain: int = 12
-    check_bonus: int = 9000
-    threat_bonus: int = 12_000
-    quiescence_futility: int = 180
+    history_bonus: int = 362
+    history_bonus_cap: int = 2153
+    history_refuted: int = 167
+    history_gain: int = 7
+    check_bonus: int = 10_259
+    threat_bonus: int = 14_647
+    quiescence_futility: int = 281
     quiescence_moves: int = 2
     soft_cutoff: int = 8  # In sixteenths of what standing pat has over beta.
-    correction_weight: int = 56
+    correction_weight: int = 80
 
 
 def with_margins(player: Player, options: Mapping[str, str] | Mapping[str, int]) -> Player:
@@ -70,7 +70,7 @@ def with_margins(player: Player, options: Mapping[str, str] | Mapping[str, int])
 def tunable_margins(player: Player, names: Sequence[str]) -> dict[str, int]:
     """The player's values of these margins, or else of all that are not small whole steps."""
     values = asdict(Margins(**dict(player.margins)))
-    smooth = (name for name, usual in asdict(Margins()).items() if usual >= _LEAST_SMOOTH)
+    smooth = (name for name in values if not name.endswith(_WHOLE_STEPS))
     return {name: values[name] for name in map(_known, names or [*smooth])}
 
 

@@ -23,7 +23,7 @@ def spsa(
     ] = None,
     margins: Annotated[
         list[str] | None,
-        typer.Option("--margin", metavar="NAME", help="Tune this one. Default: all from 10 up."),
+        typer.Option("--margin", metavar="NAME", help="Tune this one. Default: all but counts."),
     ] = None,
     seed: Seed = 0,
     workers: Workers = None,
