@@ -17,20 +17,20 @@ FILE_EVENTS = "open", "os.mkdir", "os.remove", "os.rename", "os.utime", "sqlite3
 
 
 def doom(folder: str, events_left: int) -> None:
-    is_armed = has_renamed = False
+    is_armed, renamer = False, None
 
     def arm(*_: object) -> None:
         nonlocal is_armed
         is_armed = True
 
     def watch(event: str, arguments: tuple[object, ...]) -> None:
-        nonlocal events_left, has_renamed
-        is_main = threading.current_thread() is threading.main_thread()
-        if event in FILE_EVENTS and is_main and folder in str(arguments[0]):
+        nonlocal events_left, renamer
+        if event in FILE_EVENTS and folder in str(arguments[0]):
             events_left -= 1
-            if events_left == 0 or has_renamed:
+            if events_left == 0 or renamer is threading.current_thread():
                 os.kill(os.getpid(), signal.SIGKILL)
-            has_renamed = is_armed and event == "os.rename"
+            if is_armed and event == "os.rename":
+                renamer = threading.current_thread()
 
     signal.signal(signal.SIGUSR1, arm)
     sys.addaudithook(watch)

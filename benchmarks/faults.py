@@ -52,6 +52,7 @@ schedule = [
     {from_positions = 150_000, train = {arch = "piece-64"}},
 ]
 """
+PLAYING, TRAINING = ("ray::_play_and_pack", "ray::play_pairs"), "ray::_with_shards"
 DOOMED = Path(__file__).with_name("doomed_coordinator.py")
 # How often each kind is drawn. Those that start Ray again cost the most.
 WEIGHTS = {
@@ -109,13 +110,13 @@ class Trial:
         self.start()
 
     def kill_a_worker(self) -> None:
-        self._signal("ray::play_", signal.SIGKILL)
+        self._signal(PLAYING, signal.SIGKILL)
 
     def kill_the_trainer(self) -> None:
-        self._signal("ray::_with_shards", signal.SIGKILL)
+        self._signal(TRAINING, signal.SIGKILL)
 
     def freeze_a_worker(self) -> None:
-        frozen = self._signal("ray::play_", signal.SIGSTOP)
+        frozen = self._signal(PLAYING, signal.SIGSTOP)
         self._await_a_generation("a frozen worker holds up its round", 2)
         with suppress(psutil.NoSuchProcess):
             frozen.resume()
@@ -228,9 +229,9 @@ class Trial:
     def _bury(self) -> None:
         assert wait_until(self.run.process.poll, "the coordinator's end") == -9, self.run.output
         self.printed += self.run.output
-        wait_until(lambda: not self._workers("ray::play_", "ray::_with"), "orphans to stop", 60)
+        wait_until(lambda: not self._workers((*PLAYING, TRAINING)), "orphans to stop", 60)
 
-    def _workers(self, *titles: str) -> list[psutil.Process]:
+    def _workers(self, titles: str | tuple[str, ...]) -> list[psutil.Process]:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
@@ -238,8 +239,10 @@ class Trial:
                     found.append(process)
         return found
 
-    def _signal(self, title: str, number: int) -> psutil.Process:
-        worker = self.draws.choice(self._await(lambda: self._workers(title), title))
+    def _signal(self, title: str | tuple[str, ...], number: int) -> psutil.Process:
+        worker = self.draws.choice(
+            self._await(lambda: self._workers(title), f"a worker in {title}")
+        )
         worker.send_signal(number)
         return worker
 

@@ -21,11 +21,13 @@ def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, DiskFull) or (isinstance(error, OSError) and error.errno in _NO_ROOM)
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+def write_atomically(path: Path, data: bytes | memoryview, mode: int = 0o666) -> None:
     write_parts_atomically(path, [data], mode)
 
 
-def write_parts_atomically(path: Path, parts: Iterable[bytes], mode: int = 0o666) -> None:
+def write_parts_atomically(
+    path: Path, parts: Iterable[bytes | memoryview], mode: int = 0o666
+) -> None:
     """Write aside, sync, rename. On any failure `path` keeps what it held."""
     aside = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:

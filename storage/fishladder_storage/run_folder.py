@@ -111,7 +111,7 @@ class RunFolder:
     def checkpoint(self, digest: str) -> Path:
         return self.root / "checkpoints" / f"{digest}.safetensors"
 
-    def store(self, path: Path, data: bytes) -> None:
+    def store(self, path: Path, data: bytes | memoryview) -> None:
         if not path.parent.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             sync_folder(path.parent.parent)

@@ -74,9 +74,7 @@ class Dispatcher:
         """Wait that long for an attempt to end, and deal with all that have."""
         import ray
 
-        if (now := time.monotonic()) - self._looked_at > _LONGEST_GLANCE_SECONDS:
-            for each in self._running.values():  # As in a pause, when no result is fetched.
-                each.deadline += now - max(self._looked_at, each.began)
+        self._excuse_our_absence()
         if running := list(self._running):
             ray.wait(running, timeout=seconds)
             for reference in ray.wait(running, num_returns=len(running), timeout=0)[0]:
@@ -95,6 +93,7 @@ class Dispatcher:
             self._after_node_loss(job, node)
 
     def chase_late_attempts(self, most_twins: int) -> None:
+        self._excuse_our_absence()
         now = time.monotonic()
         twins = sum(each.is_twin and now < each.deadline for each in self._running.values())
         for attempt in [a for a in self._running.values() if now > a.deadline and not a.has_twin]:
@@ -110,6 +109,14 @@ class Dispatcher:
                 if self._may_try_again(attempt, FishladderError(cause)):
                     nodes = self._candidates(job) or [attempt.node]
                     self._start(job, min(nodes, key=_load), is_twin=True)
+
+    def _excuse_our_absence(self) -> None:
+        """While we do not look, as in a pause, no result comes in."""
+        now = time.monotonic()
+        if now - self._looked_at > _LONGEST_GLANCE_SECONDS:
+            for attempt in self._running.values():
+                attempt.deadline += now - max(self._looked_at, attempt.began)
+        self._looked_at = now
 
     def _start_waiting(self) -> None:
         draining: set[Node] = set()  # Short jobs would snatch each core that a single one awaits.

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
+from itertools import islice, takewhile
 from typing import Any, Literal, Self, TypeVar
 
 from fishladder_engine.errors import FishladderError
@@ -125,12 +126,12 @@ class Pool:
 
         Once closed it starts nothing more. The few calls under way run out unseen.
         """
-        return (job.result() for job in self.jobs_in_order(function, arguments))
+        return (job.result() for (job,) in self.jobs_in_order(function, arguments, at_once=1))
 
     def jobs_in_order(
-        self, function: Callable[..., T], arguments: Iterable[tuple[Any, ...]]
-    ) -> Generator[Job[T], None, None]:
-        """As `in_order`, but yields the finished jobs."""
+        self, function: Callable[..., T], arguments: Iterable[tuple[Any, ...]], at_once: int
+    ) -> Generator[list[Job[T]], None, None]:
+        """As `in_order`, but yields the finished jobs: as many as are ready, up to `at_once`."""
         waiting = iter(arguments)
         jobs: deque[Job[T]] = deque()
         try:
@@ -142,8 +143,8 @@ class Pool:
                     jobs.append(self._add(Job(function, args, self.wait, is_single=False)))
                 if not jobs:
                     return
-                if jobs[0].done():
-                    yield jobs.popleft()
+                if ready := list(takewhile(Job.done, islice(jobs, at_once))):
+                    yield [jobs.popleft() for _ in ready]
                 else:
                     self.wait()
         finally:
@@ -152,8 +153,8 @@ class Pool:
 
     def wait(self) -> None:
         """Until a job has ended, or the next heartbeat is due."""
-        self._heartbeat()
         self._dispatcher.collect(_HEARTBEAT_SECONDS)
+        self._heartbeat()  # A stop comes before any question to a Ray that the same signal ended.
         self._look_around()
 
     def _add(self, job: Job[T]) -> Job[T]:

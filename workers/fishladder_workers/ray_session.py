@@ -7,8 +7,9 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
+from unittest.mock import DEFAULT, patch
 
 from fishladder_engine.errors import FishladderError, InputError
 from fishladder_workers.ray_environment import LOOPBACK_ONLY, PRIVATE, QUIET, own_home
@@ -30,7 +31,7 @@ def local_ray(workers: int | None) -> Iterator[None]:
     with ExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
         stack.callback(ray.shutdown)
-        with own_home(scratch), _own_sigterm_handler():
+        with own_home(scratch), _own_sigterm_handler(), _without_monitors():
             ray.init(
                 address="local",
                 num_cpus=workers or usable_cores(),
@@ -86,6 +87,13 @@ def wait_for_head(address: str, seconds: float) -> None:
                 has_said_so = True
                 logging.getLogger("fishladder").info("Waiting for %s: %s", address, error)
         time.sleep(0.2)
+
+
+def _without_monitors() -> AbstractContextManager[object]:
+    """The autoscaler and the forwarder of logs serve nobody here, and `ray.init` has no switch."""
+    return patch.multiple(
+        "ray._private.node.Node", start_monitor=DEFAULT, start_log_monitor=DEFAULT
+    )
 
 
 @contextmanager

@@ -16,8 +16,8 @@ from fishladder_services.loop.selfplay import (
     plan_round,
     play_units,
     reopen_damaged_units,
-    unit_seconds,
     unplayed_units,
+    watch_for_late_units,
 )
 from fishladder_services.loop.trainer_host import DamagedShards, TrainerHost
 from fishladder_services.loop.window import Window, window_of
@@ -27,7 +27,6 @@ from fishladder_storage.records import Generation, Training, Unit
 from fishladder_storage.run_folder import read_verified
 from fishladder_trainer.settings import Diverged, Trained, TrainSettings
 from fishladder_workers.jobs import JobLost
-from fishladder_workers.selfplay import play_unit
 
 _MOST_FAILURES_IN_A_ROW = 3
 # A generous guess at the trainer's time. A sample takes about one row of weights for each piece.
@@ -51,7 +50,7 @@ class Learner:
         self._run = run
         self._devices = DeviceChooser(run)
         self._host = TrainerHost(run)
-        run.pool.expect(play_unit, unit_seconds)
+        watch_for_late_units(run.pool)
         self._seconds_a_sample: float | None = None
         self._failures_in_a_row = 0
 

@@ -73,7 +73,7 @@ class Monitor:
 
     def beat(self) -> None:
         """Return when work may go on. The pool calls this whenever it waits."""
-        if time.monotonic() - self._looked_at < _LOOK_SECONDS:
+        if time.monotonic() - self._looked_at < _LOOK_SECONDS and not self.stop_reason:
             return
         while True:
             self._note(self._look())
