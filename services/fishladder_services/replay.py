@@ -3,9 +3,8 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from fishladder_engine.errors import FishladderError
 from fishladder_engine.player import Player
 from fishladder_services.audit import Finding, finding
 from fishladder_services.loop.selfplay import order_for
@@ -17,7 +16,7 @@ from fishladder_storage.records import Unit
 from fishladder_storage.run_folder import RunFolder
 from fishladder_storage.shards import read_shard, rows_digest
 from fishladder_workers.pool import Pool
-from fishladder_workers.selfplay import PlayedUnit, play_unit
+from fishladder_workers.selfplay import PlayedUnit, SelfplayUnit, play_unit
 
 _STORED = "FROM units WHERE sha256 IS NOT NULL AND number >= ?"
 
@@ -58,14 +57,17 @@ def replay_units(folder: RunFolder, ledger: Ledger, count: int, pool: Pool | Non
     chosen = sorted(random.sample(numbers, min(count, len(numbers))))
 
     @lru_cache(maxsize=4)
-    def player(generation: int) -> Player | None:
-        try:
-            return generation_player(folder, ledger.generation(generation))
-        except FishladderError:  # A damaged net is never played, and has been named already.
-            return None
+    def player(generation: int) -> Player:
+        return generation_player(folder, ledger.generation(generation))
+
+    @cache
+    def can_play(generation: int) -> bool:
+        """A damaged net is never played. The check of the files names it."""
+        net = ledger.generation(generation).sha256
+        return net is None or is_intact(folder.net(net), net)
 
     units = [unit for n in chosen for unit in ledger.all(Unit, "WHERE number = ?", n)]
-    units = [unit for unit in units if player(unit.player)]
+    units = [unit for unit in units if can_play(unit.player)]
     calls = ((player(unit.player), order_for(unit)) for unit in units)
     with progress() as report:
         for unit, played in zip(units, _play(calls, pool), strict=True):
@@ -78,9 +80,9 @@ def replay_units(folder: RunFolder, ledger: Ledger, count: int, pool: Pool | Non
     return replay
 
 
-def _play(calls: Iterator[tuple[Player | None, object]], pool: Pool | None) -> Iterator[PlayedUnit]:
+def _play(calls: Iterator[tuple[Player, SelfplayUnit]], pool: Pool | None) -> Iterator[PlayedUnit]:
     if pool is None:
-        yield from (play_unit(*call) for call in calls)  # type: ignore[arg-type]
+        yield from (play_unit(*call) for call in calls)
         return
     with pool:
         yield from pool.in_order(

@@ -64,6 +64,8 @@ def test_a_cluster_gives_the_same_run(finished_run, tmp_path, monkeypatch):
     with Background("node", "--ip=127.0.0.1", "--workers=2", "--port", port) as head:
         same = "--config", finished_run / "config.toml", "--generations=3", "--port=0"
         fishladder("run", tmp_path, *same, f"--ray-address=127.0.0.1:{port}")
+        second = fishladder("node", "--ip=127.0.0.1", "--port", port, check=False)
+        assert (second.returncode, "already in use" in second.stderr) == (2, True)
         monkeypatch.setenv("RAY_AUTH_TOKEN", "another")
         stranger = fishladder(
             "run", tmp_path, *same, f"--ray-address=127.0.0.1:{port}", check=False
@@ -71,6 +73,9 @@ def test_a_cluster_gives_the_same_run(finished_run, tmp_path, monkeypatch):
         assert stranger.returncode == 1
         assert "token" in stranger.stderr.splitlines()[-1].lower(), stranger.stderr
         assert "Traceback" not in stranger.stderr
+        joiner = fishladder("node", "--ip=127.0.0.1", f"--join=127.0.0.1:{port}", check=False)
+        assert (joiner.returncode, "Traceback" in joiner.stderr) == (1, False)
+        assert "token" in joiner.stderr.splitlines()[-1].lower(), joiner.stderr
         assert head.end() == 0
     assert outcome(tmp_path) == outcome(finished_run)
 

@@ -14,7 +14,7 @@ def chooser(gpus, problem, events):
         assert (function.__name__, gpus) == ("cuda_problem", 1)
         return SimpleNamespace(result=lambda: problem)
 
-    pool = SimpleNamespace(gpus=gpus, workers=12, largest_node=4, submit=submit)
+    pool = SimpleNamespace(gpus=gpus, workers=12, largest_node=4, nodes=[], submit=submit)
     return DeviceChooser(SimpleNamespace(pool=pool, monitor=SimpleNamespace(event=events.append)))
 
 
@@ -38,3 +38,11 @@ def test_the_choice_is_told_once(device, gpus, problem, placement, event):
 def test_cuda_never_falls_back():
     with pytest.raises(FishladderError, match="no driver"):
         chooser(1, "no driver", []).choose(Train(device="cuda"))
+
+
+def test_a_gpu_that_leaves_is_waited_for():
+    devices = chooser(1, None, [])
+    assert devices.choose(Train()) == Placement("cuda")
+    devices._run.pool.gpus = 0
+    assert devices.choose(Train()) == Placement("cuda")
+    assert devices.choose(Train(device="cpu")) == Placement("cpu", 4)

@@ -3,6 +3,8 @@
 import logging
 import math
 import os
+import re
+import socket
 import subprocess
 import sys
 import time
@@ -26,6 +28,11 @@ def run_node(ip: str, port: int, head: str | None, workers: int | None) -> None:
             "a cluster needs a secret: put the same one in RAY_AUTH_TOKEN on every machine, "
             "such as the output of `openssl rand -hex 32`"
         )
+    try:  # Ray would go on trying for minutes.
+        socket.create_server((ip, 0 if head else port)).close()
+    except OSError as error:
+        place, cause = ip if head else f"{ip}:{port}", os.strerror(error.errno or 0)
+        raise InputError(f"cannot listen on {place}: {cause}") from error
     os.environ.update(QUIET | LOOPBACK_ONLY)
     options = [f"--num-cpus={usable_cores() if workers is None else workers}"]
     if not head:
@@ -57,10 +64,9 @@ def _run_ray(ip: str, options: list[str]) -> tuple[bool, str]:
             if has_come_up := _is_up(scratch):
                 _log.info("The node is up.")
             node.wait()
-            last_words = output.read_text(errors="replace").strip().rpartition("\n\n")[2]
-            return has_come_up, "one of Ray's processes ended" if has_come_up else _error(
-                last_words
-            )
+            if has_come_up:
+                return True, "one of Ray's processes ended"
+            return False, _last_error(output.read_text(errors="replace"))
         finally:
             node.terminate()  # It then tells the cluster that it is leaving.
             with suppress(subprocess.TimeoutExpired):
@@ -71,6 +77,7 @@ def _is_up(scratch: Path) -> bool:
     return (scratch / "ray" / "ray_current_cluster").exists()
 
 
-def _error(output: str) -> str:
-    """What follows the last frame of a traceback."""
-    return " ".join(line.strip() for line in output.splitlines() if not line.startswith("  "))
+def _last_error(output: str) -> str:
+    """The first sentence of what follows the last frame of a traceback."""
+    message = re.split(r"\n  File .*(?:\n    .*)*", output)[-1]
+    return " ".join(message.split()).partition(". ")[0].partition(": ")[2]

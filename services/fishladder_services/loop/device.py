@@ -22,7 +22,10 @@ class Placement:
 
 
 class DeviceChooser:
-    """Asks a GPU's node once whether it can train, and again if the number of GPUs changes."""
+    """Asks a GPU's node whether it can train, and again if the number of GPUs changes.
+
+    Once one could, the run waits for a GPU that has left: the CPU would train other nets.
+    """
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -45,6 +48,10 @@ class DeviceChooser:
 
     def _gpu_problem(self) -> str | None:
         pool = self._run.pool
+        if None in self._problems.values():
+            return None
+        while any(node.gpus and node.standing == "new" for node in pool.nodes):
+            pool.wait()  # It may yet be refused.
         gpus = pool.gpus
         if gpus not in self._problems:
             self._problems[gpus] = pool.submit(cuda_problem, gpus=1).result()
