@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -68,4 +68,12 @@ def family_memory(process: psutil.Process) -> int:
         for member in (process, *process.children(recursive=True)):
             with suppress(psutil.Error):
                 total += member.memory_full_info().pss
+    return total
+
+
+def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+    total = 0.0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])  # Its own, and that of children it has buried.
     return total
