@@ -67,10 +67,10 @@ WEIGHTS = {
     "kill_the_coordinator": 8,
     "kill_the_coordinator_after_a_rename": 8,
     "kill_a_node": 3,
-    "cut_a_node_off": 2,
+    "cut_a_node_off": 1,
 }
 # Only in a long run, since they mostly wait.
-SLOW = *["freeze_a_worker"] * 4, "cut_a_node_off_until_it_is_given_up", "kill_the_head"
+SLOW = *["freeze_a_worker"] * 2, "cut_a_node_off_until_it_is_given_up", "kill_the_head"
 
 
 class Trial:

@@ -3,6 +3,7 @@ import itertools
 import os
 import socket
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import platformdirs
@@ -105,6 +106,16 @@ def test_a_task_runs_again_when_its_worker_dies(pool, tmp_path):
         return "second try"
 
     assert pool.submit(die_once, tmp_path / "mark").result() == "second try"
+
+
+def test_a_node_that_ray_no_longer_knows_costs_no_tries(pool):
+    (real,) = pool.nodes
+    lost = replace(real, id=os.urandom(28).hex(), cpus=64)
+    pool._roster._nodes = {lost.id: lost, real.id: real}
+    pool._counted_at = time.monotonic()
+    job = pool.submit(abs, -1, cpus=2)
+    assert (job.result(), job.nodes_lost, job.failed_on) == (1, 1, [])
+    assert pool.nodes == [real]
 
 
 def test_ray_is_private(pool):

@@ -137,8 +137,8 @@ class Dispatcher:
         if job.node:
             return [job.node]
         nodes = [node for node in self._roster.having("admitted") if node.gpus >= job.gpus]
-        trusted = [node for node in nodes if node.trusted_cpus] or nodes
-        return [node for node in trusted if node not in job.failed_on] or trusted
+        untried = [node for node in nodes if node not in job.failed_on] or nodes
+        return [node for node in untried if node.trusted_cpus] or untried
 
     def _node_with_room(self, job: Job[Any], nodes: list[Node]) -> Node | None:
         """Spare short jobs in a node's queue keep it busy while we handle its results."""
@@ -184,7 +184,8 @@ class Dispatcher:
         self._release(attempt)
         try:
             outcome: Outcome = ray.get(attempt.reference)
-        except (errors.NodeDiedError, errors.ObjectLostError):
+        except (errors.NodeDiedError, errors.TaskUnschedulableError, errors.ObjectLostError):
+            attempt.node.standing = "gone"  # At once, or every retry would be spent on it.
             self._after_node_loss(job, attempt.node)
             return
         except errors.RayError as error:

@@ -57,9 +57,10 @@ class Roster:
             for key, each in alive.items()
             if key not in self._nodes
         ]
-        gone = [self._nodes.pop(key) for key in self._nodes.keys() - alive.keys()]
+        # One that we took for gone, but that lives, joins anew next time.
+        gone = [n for n in self._nodes.values() if n.id not in alive or n.standing == "gone"]
         for node in gone:
-            node.standing = "gone"
+            self._nodes.pop(node.id).standing = "gone"
         self._nodes |= {node.id: node for node in joined}
         return joined, gone
 
