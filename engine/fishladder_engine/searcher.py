@@ -100,6 +100,7 @@ class Searcher:
         """Forget all, so that what follows does not depend on what went before."""
         for array in (self.table, self._near, *self._histories):
             array.view(np.uint8).fill(0)  # Bytes are filled by memset.
+        self.state.stack["killer"] = 0  # Quiescence reads those of plies that it never cleared.
         self.state.age = self.state.stop[0] = 0
 
     def evaluate(self, board: chess.Board, line: Sequence[chess.Move] = (), head: int = 0) -> int:
