@@ -37,7 +37,7 @@ class TrainSettings:
     wdl_weight: float = 0.02  # Of the win/draw/loss head's cross-entropy, where there is one.
     weight_decay: float = 0.01
     validation_share: float = 0.02
-    memory_mb: int = 2048  # For positions. A larger window is streamed.
+    memory_mb: int = 2048  # A window that needs more is streamed.
     seed: int = 0
 
     def __post_init__(self) -> None:

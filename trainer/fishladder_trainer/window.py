@@ -17,6 +17,7 @@ from fishladder_trainer.settings import TrainSettings
 SAMPLE_BYTES = 8 * SAMPLE_WORDS
 LOADING_BYTES = SAMPLE_BYTES + 26  # A sample, its hash and its slot in the table of those seen.
 MAX_LOAD = 2**30
+OVERHEAD_MB = 384  # Python, its libraries, and the buffers for reading shards.
 SLOTS_PER_SAMPLE, SPARE_SLOTS = 1.6, 4096
 
 
@@ -34,7 +35,8 @@ class Window:
         self._settings, self._threads = settings, threads
         counted = [(shard, summarise_shard(shard).kept) for shard in shards]
         counted = [(shard, kept) for shard, kept in counted if kept]
-        total, memory = sum(kept for _, kept in counted), settings.memory_mb * 2**20
+        total = sum(kept for _, kept in counted)
+        memory = (settings.memory_mb - min(OVERHEAD_MB, settings.memory_mb // 4)) * 2**20
         if not total:
             raise InputError("the data holds no quiet position to learn from")
         capacity = min(memory // LOADING_BYTES, MAX_LOAD)

@@ -25,7 +25,7 @@ from fishladder_trainer.rules import GRADIENT_SCALE, INPUT_LIMIT, SAMPLE_WORDS, 
 
 drawn_sample, adamw = inline(rules.drawn_sample), inline(rules.adamw)
 pulled = inline(rules.pulled)
-LOOKAHEAD = 4
+LOOKAHEAD, PLANES_OF_KIND = 4, 128
 
 
 @inline
@@ -45,17 +45,28 @@ def _run_chunk(model: Model, task: Task, scratch: Scratch, start: int, chunk: in
 
 
 @inline
-def _collect_row(model: Model, scratch: Scratch, row: int) -> None:
-    """Move every thread's gradient for a row into `row_gradient`, and add it to `gradient`."""
-    gradients = int32s_at(model.table.gradients_at)
-    for i in range(0, model.width, WORDS):
-        sums = ints(0)
-        for thread in range(model.threads):
-            at = thread * model.table.size + row * model.width + i
-            sums += load(gradients, at)
-            store(gradients, at, ints(0))
-        store(scratch.row_gradient, i, sums)
-        store(scratch.gradient, i, load(scratch.gradient, i) + sums)
+def _collect_row(model: Model, scratch: Scratch, row: int) -> bool:
+    """Move the threads' gradients for a row into `row_gradient`, and add them to `gradient`.
+
+    Returns whether any thread had one. The others' memory is left in their own caches.
+    """
+    touched, is_used = int8s_at(model.touched_at), False
+    for thread in range(model.threads):
+        if not touched[thread * model.rows + row] and row != BIAS_ROW:
+            continue
+        touched[thread * model.rows + row] = np.int8(0)
+        own = int32s_at(
+            model.table.gradients_at + 4 * (thread * model.table.size + row * model.width)
+        )
+        for i in range(0, model.width, WORDS):
+            part = load(own, i)
+            store(own, i, ints(0))
+            store(
+                scratch.row_gradient, i, part + load(scratch.row_gradient, i) if is_used else part
+            )
+            store(scratch.gradient, i, load(scratch.gradient, i) + part)
+        is_used = True
+    return is_used
 
 
 @jit
@@ -78,19 +89,13 @@ def _update_row(model: Model, gradient_at: int, row: int, rate: Float, kept: Flo
 @inline
 def _update_plane(model: Model, scratch: Scratch, plane: int, rate: Float, kept: Float) -> None:
     """A bucket's row that no sample of the batch used is left as it is."""
-    touched = int8s_at(model.touched_at)
     for i in range(0, model.width, WORDS):
         store(scratch.gradient, i, ints(0))
     if model.king_buckets == 1 or plane == BIAS_ROW:
         _collect_row(model, scratch, plane)
     else:
         for row in range(SHARED_ROWS + plane, model.rows, PLANES):
-            uses = 0
-            for thread in range(model.threads):
-                uses += touched[thread * model.rows + row]
-                touched[thread * model.rows + row] = np.int8(0)
-            if uses:
-                _collect_row(model, scratch, row)
+            if _collect_row(model, scratch, row):
                 _update_row(model, scratch.row_gradient.ctypes.data, row, rate, kept)
     _update_row(model, scratch.gradient.ctypes.data, plane, rate, kept)
 
@@ -129,6 +134,7 @@ def run_steps(model: Model, task: Task, scratch: Scratch) -> None:
     """Every one of `model.threads` must call this at the same time."""
     thread, threads, rates = scratch.thread, model.threads, floats_at(task.rates_at)
     chunks, meetings = model.batch_size // CHUNK, 0
+    span = max(PLANES_OF_KIND // threads, 1)
     for step, batch_start in enumerate(range(0, task.count, model.batch_size)):
         # Chunks go to whichever thread is free. Each thread ends a step with one claim too many.
         chunk = atomic_add(task.claims, 1) - step * (chunks + threads)
@@ -142,8 +148,10 @@ def run_steps(model: Model, task: Task, scratch: Scratch) -> None:
             continue
         at = STEP_NUMBERS * step
         rate, kept, pull = rates[at], rates[at + 1], rates[at + 2]
-        for plane in range(thread, SHARED_ROWS, threads):
-            _update_plane(model, scratch, plane, rate, kept)
+        # Each thread has a run of every kind's planes: equal work, and few shared cache lines.
+        for first in range(thread * span, SHARED_ROWS, threads * span):
+            for plane in range(first, min(first + span, SHARED_ROWS)):
+                _update_plane(model, scratch, plane, rate, kept)
         for start in range(thread * WORDS, model.dense.size, threads * WORDS):
             _update_dense(model, scratch, start, rate, kept, pull)
         meetings += 1
