@@ -2,9 +2,10 @@
 
 import argparse
 import multiprocessing
+import operator
 import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from fishladder_trainer.weights import Weights
 from fishladder_trainer.window import SAMPLE_BYTES, Window
 
 ARCHES = ["piece-64", "piece-128", "piece-256", "piece-512", "halfkp-256-32-32"]
-BATCH, ROUNDS = TrainSettings.batch_size, 5
+BATCH, ROUNDS, THREAD_ROUNDS = TrainSettings.batch_size, 5, 9
 STEPS = CpuDevice.stretch_size // BATCH
 
 
@@ -36,9 +37,9 @@ def our_steps(samples, arch, threads=1):
     return lambda: device.fit(stretch, rates), STEPS * BATCH
 
 
-def speeds_in_turns(contestants, clock):
+def speeds_in_turns(contestants, clock, rounds=ROUNDS):
     seconds = {name: [] for name in contestants}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, (run, _) in contestants.items():
             started = clock()
             run()
@@ -62,11 +63,19 @@ def compare_with_pytorch(samples, arch):
         peers.pop("ours"),
         ", ".join(f"{s} {speed / 1e3:.0f}" for s, speed in peers.items()),
     )
-    threaded = speeds_in_turns({n: our_steps(samples, arch, n) for n in (1, 2)}, time.perf_counter)
-    print(
-        f"{arch}: {ours / 1e3:.0f} k a CPU-second, {ours / max(peers.values()):.1f} x PyTorch "
-        f"({listed}); two threads {threaded[2] / threaded[1]:.2f} x one"
-    )
+    ratio = ours / max(peers.values())
+    print(f"{arch}: {ours / 1e3:.0f} k a CPU-second, {ratio:.1f} x PyTorch ({listed})")
+
+
+def compare_threads(samples, arch):
+    """Two separate jobs side by side show what this machine's second core is worth."""
+    (first, count), (second, _) = our_steps(samples, arch), our_steps(samples, arch)
+    with ThreadPoolExecutor(2) as pool:
+        contestants = {threads: our_steps(samples, arch, threads) for threads in (1, 2)}
+        contestants["apart"] = lambda: list(pool.map(operator.call, (first, second))), 2 * count
+        speeds = speeds_in_turns(contestants, time.perf_counter, THREAD_ROUNDS)
+    together, apart = speeds[2] / speeds[1], speeds["apart"] / speeds[1]
+    print(f"{arch}: two threads {together:.2f} x one, two separate jobs {apart:.2f} x one")
 
 
 def whole_job(shards, settings):
@@ -92,12 +101,16 @@ def main():
     parser.add_argument("data", nargs="+", type=Path, help="Shards or a run.")
     parser.add_argument("--arch", nargs="*", type=Arch.parse, default=[*map(Arch.parse, ARCHES)])
     parser.add_argument("--stream", nargs="*", type=Arch.parse, default=[Arch.parse("piece-256")])
+    parser.add_argument("--no-pytorch", action="store_true")
     options = parser.parse_args()
     shards = find_shards(options.data)
     for arch in options.stream:
         compare_streaming(shards, arch)
     for arch in options.arch:
-        compare_with_pytorch(Window(shards, TrainSettings(arch), 1).read(0).training, arch)
+        samples = Window(shards, TrainSettings(arch), 1).read(0).training
+        compare_threads(samples, arch)
+        if not options.no_pytorch:
+            compare_with_pytorch(samples, arch)
 
 
 if __name__ == "__main__":

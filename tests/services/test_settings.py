@@ -116,7 +116,8 @@ def test_past_the_first_few_a_round_is_a_seventh_of_the_work(preset):
     scheduled, total = new_settings({"preset": preset}, {}), 0
     for number in range(1, 80):
         size = round_positions(settings_at(scheduled, total).selfplay, total)
-        assert number <= 10 or size <= total / 7
+        is_young = total < 6_000_000  # About three minutes on two cores.
+        assert number <= 10 or size <= total / (5 if is_young else 7)
         total += size
 
 

@@ -1,6 +1,7 @@
 """Playing colour-swapped pairs of games, on a pool or in this process. Loads without numba."""
 
 import functools
+import math
 from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -17,6 +18,7 @@ from fishladder_workers.scoreboard import Scoreboard
 
 # Long enough to dwarf what a task costs Ray, or what starting two outside engines costs.
 _BATCH_SECONDS, _OUTSIDE_BATCH_SECONDS = 2.0, 8.0
+_LEAST_BATCH_SECONDS = 0.08  # A task costs Ray about 4 ms.
 _MAX_BATCH = 64
 _MOVES_A_GAME = 60
 _NODES_A_SECOND, _OUTSIDE_NODES_A_SECOND = 5e6, 5e5
@@ -46,12 +48,13 @@ class PairPlayer:
             yield from _pairs_in_turn(self.contest, openings)
             return
         pool, largest, in_flight = self.pool, _largest_batch(self.contest), 0
+        least = math.ceil(_LEAST_BATCH_SECONDS / max(pair_seconds(self.contest), 0.01))
 
         def next_batch() -> list[chess.Board]:
             # Batches shrink as the end nears, so that little is wasted and no worker is left idle.
             nonlocal in_flight
             share = (surely_needed() - in_flight) // pool.workers
-            batch = list(islice(openings, min(max(share, 1), largest)))
+            batch = list(islice(openings, min(max(share, least), largest)))
             in_flight += len(batch)
             return batch
 
