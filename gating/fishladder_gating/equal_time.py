@@ -6,15 +6,15 @@ from fishladder_engine.player import Player
 REFERENCE_ARCH = Arch("piece", 64)
 
 # Nanoseconds a node, from benchmarks/equal_time.py. Only their ratios matter.
-HANDMADE_COSTS = {"material": 154.0, "classic": 210.0}
+HANDMADE_COSTS = {"material": 146.0, "classic": 201.0}
 NET_COSTS = {
-    "search": 150.0,
-    "width": 0.0732,
-    "king_buckets": 13.7,
-    "king_bucket_width": 0.027,
-    "tail": 10.9,
-    "tail_inputs": 0.415,
-    "tail_weights": 0.00133,
+    "search": 148.0,
+    "width": 0.0728,
+    "king_buckets": 16.4,
+    "king_bucket_width": 0.0188,
+    "tail": 5.81,
+    "tail_inputs": 0.291,
+    "tail_weights": 0.000987,
 }
 
 

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from dataclasses import replace
+from importlib import resources
 from pathlib import Path
 
 from fishladder_engine.arch import Arch
@@ -19,7 +20,7 @@ _BUILT_IN = {"material": MATERIAL, "classic": CLASSIC}
 _RANDOM_ARCH = Arch("piece", 64)
 _OPTION_START = re.compile(r",(?=[^,=]+=)")  # Other commas belong to a path or a value.
 _GENERATION = re.compile(r"(.+)@([0-9]{1,9})")
-_SPELLINGS = "material, classic, random, a net file, a run folder, FOLDER@N, a URL or uci:COMMAND"
+_SPELLINGS = "shipped, material, classic, random, a net file, a run, FOLDER@N, a URL or uci:COMMAND"
 
 
 def resolve_player(text: str) -> Player | OutsideEngine:
@@ -77,6 +78,9 @@ def _own_player(source: str) -> Player:
 
     if source == "random":
         return net_player(random_net(_RANDOM_ARCH, 0), "random")
+    if source == "shipped":
+        net = resources.files("fishladder_engine") / "shipped.safetensors"
+        return net_player(net.read_bytes(), source)
     if Path(source).is_file():
         return read_player(Path(source))
     numbered = _GENERATION.fullmatch(source) if not Path(source).exists() else None

@@ -13,6 +13,7 @@ import pytest
 from fishladder_engine import classic
 from fishladder_engine.errors import InputError
 from fishladder_services.players import resolve_own_player, resolve_player
+from fishladder_services.settings.resolve import config_settings, read_config
 from fishladder_services.settings.schedule import settings_at
 from fishladder_services.settings.stored import stored_settings
 from fishladder_storage.files import sha256
@@ -101,7 +102,7 @@ def test_a_run_serves_as_a_player(finished_run):
 
 def test_a_run_keeps_a_copy_of_where_it_starts(finished_run, tmp_path):
     weights = shutil.copy(Path(classic.__file__).with_suffix(".json"), tmp_path)
-    for number, start in enumerate(["classic", weights, f"{finished_run}@1"]):
+    for number, start in enumerate(["classic", "shipped", weights, f"{finished_run}@1"]):
         run, player = new_run(tmp_path / str(number), {"start": start}), resolve_player(start)
         assert replace(resolve_player(str(run.root)), name="") == replace(player, name="")
     with run.ledger() as ledger:
@@ -127,3 +128,11 @@ def test_the_light_commands_load_nothing_heavy(finished_run, tmp_path):
     loaded = set(json.loads(printed.splitlines()[-1]))
     assert "typer" in loaded
     assert loaded & {"numba", "ray", "numpy", "pyarrow", "fastapi"} == set()
+
+
+def test_the_shipped_net_beats_classic_and_its_settings_describe_it(run):
+    settings = Path(classic.__file__).with_name("shipped.toml")
+    assert sha256(resolve_own_player("shipped").data) in settings.read_text()
+    assert config_settings(read_config(settings)).start == "material"
+    played = run("match shipped classic --games 60 --nodes 1000 --workers 1 --json").out
+    assert json.loads(played)["elo"] > 100

@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from fishladder_engine.bench import signature
 from fishladder_storage.files import sha256
 from fishladder_workers.ray_environment import QUIET
 from running import FISHLADDER, Background, bearer, fishladder, outcome, served, wait_until
@@ -78,6 +79,27 @@ def test_a_cluster_gives_the_same_run(finished_run, tmp_path, monkeypatch):
         assert "token" in joiner.stderr.splitlines()[-1].lower(), joiner.stderr
         assert head.end() == 0
     assert outcome(tmp_path) == outcome(finished_run)
+
+
+def test_a_node_that_plays_otherwise_is_refused_by_name(monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", sha256(os.urandom(32)))
+    coordinator = """
+import sys
+from fishladder_workers.identity import identity
+from fishladder_workers.pool import Pool
+
+identity()["bench signature"] = "7"
+with Pool(None, sys.argv[1], notify=lambda message, _: print(message)) as pool:
+    job = pool.submit(int)
+    while pool.nodes:
+        pool.wait()
+    assert pool.is_starved and not job.done()
+"""
+    port = free_port()
+    with Background("node", "--ip=127.0.0.1", "--workers=1", "--port", port):
+        command = [sys.executable, "-c", coordinator, f"127.0.0.1:{port}"]
+        said = subprocess.check_output(command, text=True, timeout=300)
+    assert f"(127.0.0.1) is refused: its bench signature is {signature()}, and" in said
 
 
 def test_nginx_passes_nets_orders_and_events_over_tls(run_copy, tmp_path):

@@ -7,7 +7,7 @@ import typer
 
 from fishladder_engine.errors import InputError
 
-DEFAULT_PLAYER = "classic"
+DEFAULT_PLAYER = "shipped"
 Net = Annotated[str, typer.Option(metavar="PLAYER", help="The evaluation to play with.")]
 
 

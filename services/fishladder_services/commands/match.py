@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 
 from fishladder_engine.errors import InputError
-from fishladder_services.commands.options import Json, RayAddress, Seed, Workers
+from fishladder_services.commands.options import (
+    Json,
+    Movetime,
+    Nodes,
+    RayAddress,
+    Seed,
+    TimeControl,
+    Workers,
+)
 from fishladder_services.terminal import log, print_result
 
 _MAX_GAMES = 2_000_000_000
@@ -26,13 +34,9 @@ def match(
     max_games: Annotated[
         int | None, typer.Option(min=2, max=_MAX_GAMES, help="End an undecided --sprt here.")
     ] = None,
-    nodes: Annotated[int | None, typer.Option(min=1, max=10**10, help="Nodes a move.")] = None,
-    movetime: Annotated[
-        int | None, typer.Option(min=1, max=3_600_000, metavar="MS", help="Milliseconds a move.")
-    ] = None,
-    tc: Annotated[
-        str | None, typer.Option(metavar="8+0.08", help="Seconds a game, plus seconds a move.")
-    ] = None,
+    nodes: Nodes = None,
+    movetime: Movetime = None,
+    tc: TimeControl = None,
     equal_time: Annotated[
         bool, typer.Option("--equal-time", help="Scale --nodes by each net's cost, as gates do.")
     ] = False,

@@ -22,3 +22,10 @@ RayAddress = Annotated[
     str | None,
     typer.Option(metavar="HOST:PORT", help="Use this Ray cluster, not a private one."),
 ]
+Nodes = Annotated[int | None, typer.Option(min=1, max=10**10, help="Nodes a move.")]
+Movetime = Annotated[
+    int | None, typer.Option(min=1, max=3_600_000, metavar="MS", help="Milliseconds a move.")
+]
+TimeControl = Annotated[
+    str | None, typer.Option(metavar="8+0.08", help="Seconds a game, plus seconds a move.")
+]

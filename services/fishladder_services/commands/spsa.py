@@ -5,22 +5,24 @@ from typing import Annotated
 import typer
 
 from fishladder_engine.errors import InputError
-from fishladder_services.commands.options import Json, RayAddress, Seed, Workers
+from fishladder_services.commands.options import (
+    Json,
+    Movetime,
+    Nodes,
+    RayAddress,
+    Seed,
+    TimeControl,
+    Workers,
+)
 from fishladder_services.terminal import print_result, progress
 
 
 def spsa(
     player: Annotated[str, typer.Argument(metavar="PLAYER", help="Its margins are the start.")],
     games: Annotated[int, typer.Option(min=2, max=10**9, help="Play this many games, in pairs.")],
-    nodes: Annotated[
-        int | None, typer.Option(min=1, max=10**10, help="Nodes a move. The result repeats.")
-    ] = None,
-    movetime: Annotated[
-        int | None, typer.Option(min=1, max=3_600_000, metavar="MS", help="Milliseconds a move.")
-    ] = None,
-    tc: Annotated[
-        str | None, typer.Option(metavar="8+0.08", help="Seconds a game, plus seconds a move.")
-    ] = None,
+    nodes: Nodes = None,
+    movetime: Movetime = None,
+    tc: TimeControl = None,
     margins: Annotated[
         list[str] | None,
         typer.Option("--margin", metavar="NAME", help="Tune this one. Default: all but counts."),

@@ -167,7 +167,7 @@ class Settings(Section):
     seed: int = Field(default=1, ge=0, le=2**63 - 1)
     """Every game and every shuffle of the run follows from it."""
     start: str = "material"
-    """Generation 0: `material`, `classic`, `random`, a net file, a run or its URL."""
+    """Generation 0: `material`, `classic`, `random`, `shipped`, a net file, a run or its URL."""
     selfplay: Selfplay = Selfplay()
     train: Train = Train()
     gate: Gate = Gate()
