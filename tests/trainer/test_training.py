@@ -43,9 +43,9 @@ def test_it_learns_the_same_weights_on_any_number_of_threads(arch):
 
 
 def test_a_window_larger_than_memory_is_streamed_whole():
-    streamed = replace(SETTINGS, memory_mb=2, epochs=3.5)
+    streamed = replace(SETTINGS, memory_mb=2, epochs=11.5)
     assert len(Window(shards(), streamed, 1).shares) == 3
-    result, whole = train(shards(), streamed), train(shards(), replace(SETTINGS, epochs=3.5))
+    result, whole = train(shards(), streamed), train(shards(), replace(SETTINGS, epochs=11.5))
     assert result.positions == pytest.approx(whole.positions, rel=0.02)
     assert result.validation_losses[-1] == pytest.approx(whole.validation_losses[-1], rel=0.15)
     assert train(shards(), streamed, threads=2).net == result.net
