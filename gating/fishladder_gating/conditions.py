@@ -26,6 +26,12 @@ def parse_limits(nodes: int | None, movetime_ms: float | None, time_control: str
     return Limits(clock=60 * minutes + seconds, increment=increment)
 
 
+def pairs_of(games: int) -> int:
+    if games % 2:
+        raise InputError(f"{games} games cannot be played in pairs: give an even number")
+    return games // 2
+
+
 def parse_adjudication(resign: str | None, draw: str | None) -> Adjudication:
     """Either rule may be `off`, or None for the engine's default."""
     rules: dict[str, int] = {}

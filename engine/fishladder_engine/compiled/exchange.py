@@ -7,6 +7,7 @@ from fishladder_engine.compiled.position import (
     PAWN,
     Position,
     attackers,
+    captured_kind,
     flag_of,
     mover,
     occupancy,
@@ -15,9 +16,15 @@ from fishladder_engine.compiled.position import (
     target_of,
 )
 from fishladder_engine.toolkit.bits import lowest
-from fishladder_engine.toolkit.jit import jit
+from fishladder_engine.toolkit.jit import inline, jit
 
 PIECE_VALUES = np.array([100, 320, 330, 500, 950, 0, 0, 0])
+
+
+@inline
+def hoped_gain(position: Position, move: int) -> int:
+    """A generous guess at what a capture adds to the evaluation."""
+    return int(PIECE_VALUES[captured_kind(position, move)] * 3 // 2)
 
 
 @jit

@@ -43,6 +43,11 @@ def _nudged(score: int, bonus: int) -> int:
 
 
 @inline
+def _bonus(search: Search, for_each_ply: int, depth: int) -> int:
+    return min(for_each_ply * depth, search.margins.history_bonus_cap, 1 << HISTORY_BITS)
+
+
+@inline
 def _nudge_quiet(search: Search, ply: int, move: int, bonus: int) -> None:
     position, tables = search.stack[ply].position, search.histories
     cell = mover(position), move & 4095
@@ -57,7 +62,7 @@ def reward_cutoff(search: Search, ply: int, best: int, depth: int) -> None:
     """Raise the move that failed high, and lower those tried before it."""
     frame, tables, margins = search.stack[ply], search.histories, search.margins
     position, best_is_quiet = frame.position, not is_noisy(frame.position, best)
-    size = min(margins.history_bonus * depth, margins.history_bonus_cap, 1 << HISTORY_BITS)
+    size = _bonus(search, margins.history_bonus, depth)
     if best_is_quiet:
         frame.killer = best
     for slot in range(frame.tried.count):
@@ -83,8 +88,7 @@ def reward_gain(search: Search, ply: int) -> None:
 @inline
 def reward_refutation(search: Search, ply: int, depth: int) -> None:
     """Raise the quiet move that led here, where nothing reached alpha."""
-    margins = search.margins
-    bonus = min(margins.history_refuted * depth, margins.history_bonus_cap, 1 << HISTORY_BITS)
+    bonus = _bonus(search, search.margins.history_refuted, depth)
     _nudge_quiet(search, ply - 1, search.stack[ply].move, bonus)
 
 

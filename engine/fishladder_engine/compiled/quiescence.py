@@ -1,11 +1,11 @@
 """Quiescence: play out the captures, so that only quiet positions are taken at face value."""
 
-from fishladder_engine.compiled.exchange import PIECE_VALUES
+from fishladder_engine.compiled.exchange import hoped_gain
 from fishladder_engine.compiled.history import reward_gain
 from fishladder_engine.compiled.movegen import is_legal
 from fishladder_engine.compiled.node import corrected_evaluation, is_draw, must_abort, step
 from fishladder_engine.compiled.picker import next_move, start_picking
-from fishladder_engine.compiled.position import NO_MOVE, captured_kind, flag_of, is_noisy, target_of
+from fishladder_engine.compiled.position import NO_MOVE, flag_of, is_noisy, target_of
 from fishladder_engine.compiled.state import MATE_BOUND, MAX_PLY, Search
 from fishladder_engine.compiled.table import (
     LOWER,
@@ -51,7 +51,7 @@ def quiesce(search: Search, ply: int, alpha: int, beta: int) -> int:
         move = next_move(search, ply, best <= -MATE_BOUND, best <= -MATE_BOUND)
         if not move:
             break
-        hope = standing + PIECE_VALUES[captured_kind(position, move)] * 3 // 2
+        hope = standing + hoped_gain(position, move)
         hope += search.margins.quiescence_futility
         if not in_check and not flag_of(move) and hope <= alpha:
             best = max(best, hope)

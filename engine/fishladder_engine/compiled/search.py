@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fishladder_engine.compiled.exchange import PIECE_VALUES, wins_at_least
+from fishladder_engine.compiled.exchange import hoped_gain, wins_at_least
 from fishladder_engine.compiled.history import (
     learn_correction,
     quiet_history,
@@ -17,7 +17,6 @@ from fishladder_engine.compiled.position import (
     KING,
     NO_MOVE,
     PAWN,
-    captured_kind,
     flag_of,
     is_noisy,
     likely_key_after,
@@ -205,7 +204,7 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
             else:
                 allowed_loss = margins.see_noisy * depth
                 hope = static + margins.capture_futility * (depth + 1)
-                hope += PIECE_VALUES[captured_kind(position, move)] * 3 // 2
+                hope += hoped_gain(position, move)
                 is_plain = not (is_quiet or in_check or flag_of(move))
                 if is_plain and depth <= margins.capture_futility_depth and hope <= alpha:
                     continue

@@ -76,7 +76,7 @@ def match(
 
     from fishladder_engine.player import Player
     from fishladder_gating.books import read_book
-    from fishladder_gating.conditions import parse_adjudication, parse_limits
+    from fishladder_gating.conditions import pairs_of, parse_adjudication, parse_limits
     from fishladder_gating.equal_time import equal_time_nodes
     from fishladder_gating.match import Match
     from fishladder_gating.sprt import Bounds
@@ -86,15 +86,13 @@ def match(
 
     if (games is None) == (sprt is None) or (games and max_games):
         raise InputError("give either --games, or --sprt with or without --max-games")
-    length = games or max_games or _MAX_GAMES
-    if length % 2:
-        raise InputError(f"{length} games cannot be played in pairs: give an even number")
+    pairs = pairs_of(games or max_games or _MAX_GAMES)
     if not 0.1 <= patience <= 3600:
         raise InputError("--patience must be from 0.1 to 3600 seconds")
     files = [path.resolve() for path in (book, pgn, state) if path]
     if len(set(files)) < len(files):
         raise InputError("--book, --pgn and --state must be different files")
-    rules = Match(length // 2, None if sprt is None else Bounds.parse(sprt))
+    rules = Match(pairs, None if sprt is None else Bounds.parse(sprt))
     limits = parse_limits(nodes, movetime, tc)
     adjudication = parse_adjudication(resign, draw)
     a, b = resolve_player(first), resolve_player(second)

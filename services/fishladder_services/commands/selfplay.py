@@ -44,9 +44,7 @@ def selfplay(
     count = -(-positions // max(MIN_UNIT, min(size, MAX_UNIT)))
     size = -(-positions // count)
     units = (
-        SelfplayUnit(
-            n, seed, size, nodes, book_share(boards, seed, n, size) if book else (), chess960
-        )
+        SelfplayUnit(n, seed, size, nodes, book_share(boards, seed, n, size), chess960)
         for n in range(count)
     )
     totals: dict[str, float] = dict.fromkeys(TOTALS, 0)

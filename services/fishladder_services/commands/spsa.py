@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from fishladder_engine.errors import InputError
 from fishladder_services.commands.options import (
     Json,
     Movetime,
@@ -34,20 +33,19 @@ def spsa(
 ) -> None:
     """Tune the search's margins by self-play, and print the PLAYER that has them."""
     from fishladder_engine.margins import tunable_margins
-    from fishladder_gating.conditions import parse_limits
+    from fishladder_gating.conditions import pairs_of, parse_limits
     from fishladder_services.margin_tuning import tune_margins
     from fishladder_services.players import resolve_own_player
     from fishladder_workers.pool import Pool
 
-    if games % 2:
-        raise InputError(f"{games} games cannot be played in pairs: give an even number")
+    length = pairs_of(games)
     limits, start = parse_limits(nodes, movetime, tc), resolve_own_player(player)
     tuned, played = tunable_margins(start, margins or ()), 0
     import fishladder_engine.searcher  # noqa: F401  Compiles once, and not in every worker.
 
     try:
         with Pool(workers, ray_address) as pool, progress() as report:
-            for pairs, values in tune_margins(start, tuned, limits, games // 2, seed, pool):
+            for pairs, values in tune_margins(start, tuned, limits, length, seed, pool):
                 tuned, played = values, 2 * pairs
                 report(played, games, f"{played:,} games")
     finally:  # After an interrupt too, as the PLAYER printed is a start for the next call.
