@@ -7,6 +7,7 @@ from fishladder_engine.errors import InputError
 
 MIN_WIDTH, MAX_WIDTH = 32, 1024
 MAX_KING_BUCKETS, MAX_OUTPUT_BUCKETS = 16, 8
+MAX_NET_BYTES = 90_000_000  # The largest architecture takes 84 MB.
 TAIL_SIZES = (16, 32)
 PLANES = 768  # 12 pieces on 64 squares
 _SPELLING = re.compile(

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from fishladder_engine.arch import Arch
+from fishladder_engine.arch import MAX_NET_BYTES, Arch
 from fishladder_engine.errors import InputError
 from fishladder_engine.player import Player
 
 NET_VERSION = 1
-MAX_NET_BYTES = 90_000_000  # The largest architecture takes 84 MB.
 CENTIPAWNS_PER_LOGIT = 400
 DENSE_SCALE, DENSE_SHIFT = 64, 6
 PLAIN_ONE, TAIL_ONE = 255, 127  # What an activation of 1.0 is, without a tail and with one.

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from fishladder_engine.arch import MAX_NET_BYTES
 from fishladder_engine.classic import classic_player
 from fishladder_engine.errors import InputError
-from fishladder_engine.netfile import MAX_NET_BYTES, net_player
+from fishladder_engine.netfile import net_player
 from fishladder_engine.player import Player
 from fishladder_engine.stockfish12 import from_stockfish12, is_stockfish
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from fishladder_engine.arch import MAX_NET_BYTES
 from fishladder_engine.errors import FishladderError, InputError
 from fishladder_storage.files import sha256
 
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from httpx2 import Response
 
 _TIMEOUT_SECONDS = 30
-_MOST_DOWNLOAD_BYTES = 2**28  # Against an endless answer. A net's own limit is for its loader.
 _NOT_MODIFIED = 304
 
 
@@ -43,7 +43,7 @@ class RemoteRun:
             data = bytearray()
             for chunk in response.iter_bytes():
                 data += chunk
-                if len(data) > _MOST_DOWNLOAD_BYTES:
+                if len(data) > MAX_NET_BYTES:
                     raise FishladderError(f"{self._url}{path} is larger than any net")
         # A proxy that compresses marks the tag as weak.
         if sha256(bytes(data)) != response.headers.get("ETag", "").removeprefix("W/").strip('"'):

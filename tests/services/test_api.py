@@ -10,8 +10,8 @@ import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from fishladder_engine.arch import MAX_NET_BYTES
 from fishladder_engine.exports import export_net
-from fishladder_engine.netfile import MAX_NET_BYTES
 from fishladder_services.steering import Steering
 from fishladder_storage.files import sha256
 from fishladder_storage.run_folder import RunFolder

@@ -37,7 +37,7 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Put a net from elsewhere through the run's gate."""
-    from fishladder_engine.netfile import MAX_NET_BYTES
+    from fishladder_engine.arch import MAX_NET_BYTES
 
     if net.stat().st_size > MAX_NET_BYTES:
         raise InputError(f"{net} is larger than any net: the limit is {MAX_NET_BYTES:,} bytes")

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Body, Query, Request, Security
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
+from fishladder_engine.arch import MAX_NET_BYTES
 from fishladder_engine.errors import InputError
-from fishladder_engine.netfile import MAX_NET_BYTES
 from fishladder_services.settings.model import FIELDS, STEERABLE_OVER_HTTP, flatten
 from fishladder_services.settings.schedule import settings_at
 from fishladder_services.settings.stored import ordered_settings
