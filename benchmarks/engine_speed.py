@@ -57,7 +57,7 @@ def main():
     wide = resolve_own_player(options.wide) if options.wide else trained_net("piece-256")
     narrow = resolve_own_player(options.narrow) if options.narrow else trained_net("piece-64")
     searchers = [Searcher(p) for p in (wide, narrow, *map(resolve_own_player, options.others))]
-    games = selfplay_games(Searcher(wide, 2), str(options.seed), 5000)
+    games = selfplay_games(wide, str(options.seed), 5000)
 
     spent = defaultdict(list)
     with stockfish_meter() as stockfish:

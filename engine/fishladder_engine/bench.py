@@ -12,7 +12,7 @@ from fishladder_engine.player import CLASSIC, MATERIAL, Player
 from fishladder_engine.searcher import Searcher
 
 BENCH_DEPTH, SIGNATURE_DEPTH = 13, 5
-SIGNATURE_GAMES, SIGNATURE_NODES = 16, 20
+SIGNATURE_GAMES, SIGNATURE_NODES = 16, 30
 RANDOM_PLIES = range(0, 120, 10)
 
 
@@ -38,5 +38,5 @@ def signature() -> int:
     """A short bench that takes in the search, every kind of evaluation and self-play's rules."""
     net = net_player(random_net(Arch("king4", 32), 0), "signature")
     searched = sum(bench(player, SIGNATURE_DEPTH)[0] for player in (MATERIAL, CLASSIC, net))
-    games = selfplay_games(Searcher(MATERIAL, 0.1), "signature", SIGNATURE_NODES)
+    games = selfplay_games(MATERIAL, "signature", SIGNATURE_NODES)
     return searched + sum(game.nodes for game in islice(games, SIGNATURE_GAMES))

@@ -2,8 +2,9 @@
 
 import functools
 import random
+from bisect import bisect
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import chess
 import numpy as np
@@ -20,7 +21,8 @@ from fishladder_engine.compiled.game import (
 from fishladder_engine.compiled.row import Row
 from fishladder_engine.errors import InputError
 from fishladder_engine.limits import Adjudication, Ending, Limits
-from fishladder_engine.player import MATERIAL
+from fishladder_engine.margins import SHALLOW_MARGINS, with_margins
+from fishladder_engine.player import MATERIAL, Player
 from fishladder_engine.searcher import Searcher, budget_of, cached_searcher
 from fishladder_engine.toolkit.records import Array, dtype_of, new
 
@@ -31,6 +33,10 @@ MAX_FIRST_PLY = 30_000
 OPENING_ATTEMPTS = 1000
 OPENING_CHECK = Limits(nodes=600)
 HARD_NODES_FACTOR, MIN_HARD_NODES = 8, 2000
+# In so small a search, the first iterations cost more than they save the last.
+SHALLOW_NODES, NODES_TO_SKIP_A_DEPTH = 1000, (10, 30, 150, 400)
+TABLE_BYTES_PER_NODE = 512  # A table for a few dozen moves' nodes stays in the CPU's cache.
+MIN_TABLE_MB, MAX_TABLE_MB = 0.125, 16
 # Close positions teach the most. A few games go on, so that the net also learns to finish.
 EARLY_END = Adjudication(700, 4, 20, 10, 60)
 LONG_GAME_SHARE = 0.1
@@ -82,10 +88,15 @@ def play_game(
 
 
 def selfplay_games(
-    searcher: Searcher, seed: str, nodes: int, book: Sequence[str] = (), chess960: bool = False
+    player: Player, seed: str, nodes: int, book: Sequence[str] = (), chess960: bool = False
 ) -> Iterator[Game]:
     """Endless games at a soft node limit, each from a few random moves."""
     limits = Limits(soft_nodes=nodes, nodes=max(HARD_NODES_FACTOR * nodes, MIN_HARD_NODES))
+    if nodes < SHALLOW_NODES:
+        player = with_margins(player, SHALLOW_MARGINS | dict(player.margins))
+        limits = replace(limits, first_depth=1 + bisect(NODES_TO_SKIP_A_DEPTH, nodes))
+    table_mb = min(max(nodes * TABLE_BYTES_PER_NODE / 2**20, MIN_TABLE_MB), MAX_TABLE_MB)
+    searcher = cached_searcher(player, 0, table_mb)
     short, long = (_new_table((limits, limits), rules) for rules in (EARLY_END, Adjudication()))
     start = new(Table)
     _set_up(start, chess.Board())

@@ -19,6 +19,7 @@ class Limits:
     increment: float = 0.0
     overhead: float = 0.0  # Kept back from every move, for the lag of pipes and networks.
     moves_to_go: int = 0
+    first_depth: int = 1  # Where iterative deepening begins, in compiled games.
 
 
 @dataclass(frozen=True)

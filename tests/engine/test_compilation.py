@@ -15,11 +15,10 @@ import itertools
 from chess_samples import random_player
 from fishladder_engine.bench import bench, signature
 from fishladder_engine.games import selfplay_games
-from fishladder_engine.searcher import Searcher
 
 print(signature())
 for arch in ("piece-96", "king4-64+buckets8", "halfkp-160-32-16"):
-    games = selfplay_games(Searcher(random_player(arch), 0.1), "seed", 200, chess960=True)
+    games = selfplay_games(random_player(arch), "seed", 200, chess960=True)
     print(bench(random_player(arch), 8)[0], [g.scores.tolist() for g in itertools.islice(games, 8)])
 """
 

@@ -7,9 +7,10 @@ from chess_samples import random_game, random_player
 from fishladder_engine.errors import InputError
 from fishladder_engine.games import play_game, random_opening, selfplay_games
 from fishladder_engine.limits import Adjudication, Ending, Limits
-from fishladder_engine.margins import with_margins
+from fishladder_engine.margins import SHALLOW_MARGINS, with_margins
 from fishladder_engine.player import MATERIAL
-from fishladder_engine.searcher import Searcher
+from fishladder_engine.searcher import Searcher, cached_searcher
+from fishladder_services.players import resolve_own_player
 
 NO_ADJUDICATION = Adjudication(win_plies=0, draw_plies=0)
 MOST_MOVES = "R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - - 0 1"
@@ -129,15 +130,30 @@ def test_an_empty_clock_loses():
 
 
 def test_games_do_not_depend_on_what_a_searcher_did_before():
-    player = random_player("king8-32")
-    used = Searcher(player, 0.1)
-    list(itertools.islice(selfplay_games(used, "other", 2000), 3))
-    for first, second in itertools.islice(
-        zip(
-            selfplay_games(used, "a", 60),
-            selfplay_games(Searcher(player, 0.1), "a", 60),
-            strict=True,
-        ),
-        20,
-    ):
-        assert first.rows.tobytes() == second.rows.tobytes()
+    def rows(seed):
+        games = selfplay_games(random_player("king8-32"), seed, 200)
+        return [game.rows.tobytes() for game in itertools.islice(games, 20)]
+
+    cached_searcher.cache_clear()
+    fresh = rows("a")
+    assert rows("other") != fresh
+    assert rows("a") == fresh
+    assert cached_searcher.cache_info().misses == 1
+
+
+def test_the_shallow_search_of_selfplay_beats_the_usual_one_with_as_many_nodes():
+    shipped = resolve_own_player("shipped")
+    shallow, usual = Searcher(with_margins(shipped, SHALLOW_MARGINS), 0.1), Searcher(shipped, 0.1)
+    limits = Limits(soft_nodes=30, first_depth=3), Limits(soft_nodes=110)
+    lead, nodes, plies = 0, [0, 0], [0, 0]
+    for seed in range(100):
+        board = random_opening(seed, 8)
+        lead += play_game(shallow, usual, board, limits, Adjudication()).result
+        lead -= play_game(usual, shallow, board, limits[::-1], Adjudication()).result
+        for seat, searcher in enumerate((shallow, usual)):
+            nodes[seat] += (
+                game := play_game(searcher, searcher, board, (limits[seat],) * 2, Adjudication())
+            ).nodes
+            plies[seat] += len(game.rows)
+    assert nodes[0] / plies[0] < nodes[1] / plies[1]
+    assert lead > 40

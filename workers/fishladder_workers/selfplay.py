@@ -11,8 +11,6 @@ import numpy as np
 from fishladder_engine.player import Player
 from fishladder_storage.shards import encode_shard, rows_digest
 
-TABLE_BYTES_PER_NODE = 512  # A table for a few dozen moves' nodes stays in the CPU's cache.
-MIN_TABLE_MB, MAX_TABLE_MB = 0.125, 16
 POSITIONS_IN_GAME = 55
 
 
@@ -49,13 +47,11 @@ def book_share(
 def play_unit(player: Player, unit: SelfplayUnit) -> PlayedUnit:
     # Imported here so that describing a unit does not load numba.
     from fishladder_engine.games import ROW, selfplay_games
-    from fishladder_engine.searcher import cached_searcher
 
     started = time.process_time()
-    table_mb = min(max(unit.nodes * TABLE_BYTES_PER_NODE / 2**20, MIN_TABLE_MB), MAX_TABLE_MB)
-    searcher, seed = cached_searcher(player, 0, table_mb), f"selfplay {unit.seed} {unit.number}"
+    seed = f"selfplay {unit.seed} {unit.number}"
     games, kept = [], 0
-    for game in selfplay_games(searcher, seed, unit.nodes, unit.book, unit.chess960):
+    for game in selfplay_games(player, seed, unit.nodes, unit.book, unit.chess960):
         games.append(game)
         kept += int(np.count_nonzero(game.rows["quiet"]))
         if kept >= unit.positions:

@@ -3,14 +3,16 @@
 from fishladder_engine.compiled.movegen import legal_moves
 from fishladder_engine.compiled.node import evaluate, refresh_root
 from fishladder_engine.compiled.search import negamax
-from fishladder_engine.compiled.state import INFINITE, MAX_PLY, Search
+from fishladder_engine.compiled.state import INFINITE, MATE_BOUND, MAX_PLY, Search
 from fishladder_engine.compiled.table import AGES
 from fishladder_engine.limits import MATE
 from fishladder_engine.toolkit.bits import now_ns
 from fishladder_engine.toolkit.jit import entry, inline
 
 MAX_DEPTH = MAX_PLY - 8
-ASPIRATION_DEPTH = 4
+ASPIRATION_DEPTH = 3
+LEAST_RETRY_DEPTH, MOST_RETRY_CUT = 4, 3
+ROOT_IMPROVEMENT = 100
 MOVES_EXPECTED = 22
 HARD_TIME_FACTOR = 4
 
@@ -39,12 +41,15 @@ def prepare(search: Search) -> int:
     start_clock(search)
     search.nodes = search.next_poll = search.aborted = search.depth = search.deepest = 0
     search.age = search.age + 1 & AGES - 1
-    root.pv_length = root.killer = 0
+    root.pv_length = root.killer = search.stack[1].cutoffs = 0
     refresh_root(search)
     count = legal_moves(root.position, search.root_moves)
     # These stand if the search is stopped before it has finished one move.
     search.best_move = search.root_moves.moves[0] if count else 0
     search.score = evaluate(search, 0) if count else -MATE if root.position.checkers else 0
+    # In place of earlier evaluations: the root counts as improving, a reply if the move was bad.
+    search.stack[-2].evaluation = search.score - ROOT_IMPROVEMENT
+    search.stack[-1].evaluation = -search.score
     return count
 
 
@@ -65,16 +70,18 @@ def deepen(search: Search, first_depth: int, last_depth: int) -> bool:
         search.root_depth = depth
         window = search.margins.aspiration_window + 1 if depth >= ASPIRATION_DEPTH else 2 * INFINITE
         alpha, beta = max(search.score - window, -INFINITE), min(search.score + window, INFINITE)
+        cut = 0  # A move that has failed high is confirmed by a shallower search.
         while True:
             nodes_before = search.nodes
-            score = negamax(search, 0, depth, alpha, beta, False)
+            score = negamax(search, 0, depth - cut, alpha, beta, False)
             if search.aborted:
                 return False
             window *= 2
             if score <= alpha:
-                alpha = max(score - window, -INFINITE)
+                alpha, beta, cut = max(score - window, -INFINITE), (alpha + beta) // 2 + 1, 0
             elif score >= beta:
                 beta = min(score + window, INFINITE)
+                cut += score < MATE_BOUND and cut < min(depth - LEAST_RETRY_DEPTH, MOST_RETRY_CUT)
             else:
                 break
         search.depth = depth

@@ -137,7 +137,7 @@ def play_out(table: Table, white: Search, black: Search) -> int:
             table.result = -sign if ending == Ending.CHECKMATE.value else 0
             return ending
 
-        deepen(search, 1, MAX_DEPTH)
+        deepen(search, budget.first_depth, MAX_DEPTH)
         table.nodes += search.nodes
         if budget.clock:
             budget.clock -= now_ns() - search.started

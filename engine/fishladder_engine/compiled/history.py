@@ -9,7 +9,7 @@ from fishladder_engine.compiled.position import (
     piece_on,
     target_of,
 )
-from fishladder_engine.compiled.state import CORRECTION_SLOTS, CORRECTIONS, Search
+from fishladder_engine.compiled.state import CORRECTION_SLOTS, CORRECTIONS, Frame, Search
 from fishladder_engine.toolkit.jit import inline, jit
 
 HISTORY_BITS = 14  # Scores stay within 2 ** HISTORY_BITS either way.
@@ -23,13 +23,19 @@ def arrival_of(position: Position, move: int) -> int:
 
 
 @inline
-def quiet_history(search: Search, position: Position, move: int, last: int, before: int) -> int:
-    """`last` and `before` are the arrivals of the two moves that led here."""
-    tables, arrival = search.histories, arrival_of(position, move)
-    follows = (
-        tables.continuation[last & 1023, arrival] + tables.continuation[before & 1023, arrival]
-    )
-    return int(tables.quiet[mover(position), move & 4095] + follows)
+def _quiet_cell(frame: Frame, move: int) -> tuple[int, int]:
+    """A move fares differently if it leaves an attacked square, or goes to one."""
+    flees, enters = frame.attacked >> origin_of(move) & 1, frame.attacked >> target_of(move) & 1
+    return 4 * mover(frame.position) + 2 * flees + enters, move & 4095
+
+
+@inline
+def quiet_history(search: Search, frame: Frame, move: int, before: int) -> int:
+    """`before` is the arrival of the mover's own last move."""
+    tables, arrival = search.histories, arrival_of(frame.position, move)
+    follows = tables.continuation[frame.arrival & 1023, arrival]
+    follows += tables.continuation[before & 1023, arrival]
+    return int(tables.quiet[_quiet_cell(frame, move)] + follows)
 
 
 @inline
@@ -50,7 +56,7 @@ def _bonus(search: Search, for_each_ply: int, depth: int) -> int:
 @inline
 def _nudge_quiet(search: Search, ply: int, move: int, bonus: int) -> None:
     position, tables = search.stack[ply].position, search.histories
-    cell = mover(position), move & 4095
+    cell = _quiet_cell(search.stack[ply], move)
     tables.quiet[cell] = _nudged(tables.quiet[cell], bonus)
     for back in range(2):
         cell = search.stack[ply - back].arrival, arrival_of(position, move)
@@ -81,7 +87,7 @@ def reward_gain(search: Search, ply: int) -> None:
     frame, parent, tables = search.stack[ply], search.stack[ply - 1], search.histories
     gain = max(-MAX_GAIN, min(TEMPO - frame.evaluation - parent.evaluation, MAX_GAIN))
     bonus = max(-MAX_STEP, min(gain * search.margins.history_gain, MAX_STEP))
-    cell = mover(parent.position), frame.move & 4095
+    cell = _quiet_cell(parent, frame.move)
     tables.quiet[cell] = _nudged(tables.quiet[cell], bonus)
 
 

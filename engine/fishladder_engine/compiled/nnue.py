@@ -174,18 +174,22 @@ def _tail_output(net: Network, output: int) -> int:
 
 
 @inline
+def _first_output(net: Network, position: Position) -> int:
+    return int(net.bucket_starts[popcount(occupancy(position))])
+
+
+@inline
 def _unchanged(accumulator: Accumulator) -> Change:
     return accumulator.values.ctypes.data, BLANK_ROW, BLANK_ROW, BLANK_ROW
 
 
 @inline
 def _output(
-    net: Network, position: Position, current: Accumulators, ours: Change, theirs: Change, head: int
+    net: Network, side: int, output: int, current: Accumulators, ours: Change, theirs: Change
 ) -> int:
     """Apply both changes and run the dense layers, in one pass while the sums are in registers."""
     rows, width, our_sums, their_sums = int16s_at(net.rows), net.width, ints(0), ints(0)
-    our_new, their_new = current.sides[mover(position)], current.sides[mover(position) ^ 1]
-    output = net.bucket_starts[popcount(occupancy(position))] + head
+    our_new, their_new = current.sides[side], current.sides[side ^ 1]
     weights, has_tail = 2 * width * output, net.tail_layers != 0
     for i in range(0, width, SHORTS):
         us = load(int16s_at(ours[0]), i) + load(rows, ours[1] + i)
@@ -212,7 +216,7 @@ def net_output(net: Network, position: Position, current: Accumulators, head: in
     """Centipawns for the side to move (head 0), or a win/draw/loss logit on the same scale."""
     ours = _unchanged(current.sides[mover(position)])
     theirs = _unchanged(current.sides[mover(position) ^ 1])
-    return _output(net, position, current, ours, theirs, head)
+    return _output(net, mover(position), _first_output(net, position) + head, current, ours, theirs)
 
 
 @inline
@@ -248,4 +252,23 @@ def advance(
     """Carry both accumulators over a move or a pass, and return the new position's score."""
     ours = _change_for(net, before, move, after, mover(after), old, new)
     theirs = _change_for(net, before, move, after, mover(after) ^ 1, old, new)
-    return _output(net, after, new, ours, theirs, 0)
+    return _output(net, mover(after), _first_output(net, after), new, ours, theirs)
+
+
+@inline
+def _shift(net: Network, position: Position, move: int, side: int, old: Accumulators) -> Change:
+    view, piece = _view(net, position, side), piece_on(position, origin_of(move))
+    added = _row(net, view, side, piece, target_of(move))
+    removed = _row(net, view, side, piece, origin_of(move))
+    return old.sides[side].values.ctypes.data, added, removed, BLANK_ROW
+
+
+@inline
+def score_after(
+    net: Network, position: Position, move: int, old: Accumulators, scratch: Accumulators
+) -> int:
+    """The other side's score after a quiet move. A king is taken to stay in its bucket."""
+    side = mover(position) ^ 1
+    ours = _shift(net, position, move, side, old)
+    theirs = _shift(net, position, move, side ^ 1, old)
+    return _output(net, side, _first_output(net, position), scratch, ours, theirs)

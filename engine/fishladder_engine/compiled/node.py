@@ -3,8 +3,14 @@
 from fishladder_engine.compiled.baselines import baseline_score
 from fishladder_engine.compiled.history import arrival_of, correction
 from fishladder_engine.compiled.movegen import legal_moves
-from fishladder_engine.compiled.nnue import advance, net_output, refresh
-from fishladder_engine.compiled.position import is_dead, make_move, make_null_move
+from fishladder_engine.compiled.nnue import advance, net_output, refresh, score_after
+from fishladder_engine.compiled.position import (
+    CASTLING,
+    flag_of,
+    is_dead,
+    make_move,
+    make_null_move,
+)
 from fishladder_engine.compiled.state import MAX_EVALUATION, NET_EVALUATION, Search
 from fishladder_engine.compiled.table import prefetch_entry
 from fishladder_engine.limits import FIFTY_MOVES
@@ -12,6 +18,7 @@ from fishladder_engine.toolkit.bits import atomic_read, now_ns
 from fishladder_engine.toolkit.jit import entry, inline, jit
 
 NODES_PER_POLL = 512
+MAX_PREVIEW = 500
 CLOCK_FADE = 256  # The evaluation would reach zero at this halfmove clock.
 
 
@@ -20,7 +27,7 @@ def step(search: Search, ply: int, move: int) -> None:
     """Make a move, or pass with NO_MOVE, into the next frame. This is what counts as a node."""
     frame, child = search.stack[ply], search.stack[ply + 1]
     child.position = frame.position
-    child.move, child.was_quiet = move, False
+    child.move, child.was_quiet, child.reduced_by = move, False, 0
     if move:
         child.arrival = arrival_of(frame.position, move)
         make_move(child.position, move)
@@ -56,11 +63,27 @@ def evaluate(search: Search, ply: int) -> int:
 
 
 @inline
+def preview(search: Search, ply: int, move: int) -> int:
+    """What a quiet move, which may be illegal, would add to the mover's static score."""
+    frame, child = search.stack[ply], search.stack[ply + 1]
+    if search.evaluation == NET_EVALUATION and flag_of(move) != CASTLING:
+        after = score_after(
+            search.net, frame.position, move, frame.accumulators, child.accumulators
+        )
+    else:
+        child.position, child.move = frame.position, move
+        make_move(child.position, move)
+        after = evaluate(search, ply + 1)
+    return max(-MAX_PREVIEW, min(-after - frame.raw_evaluation, MAX_PREVIEW))
+
+
+@inline
 def corrected_evaluation(search: Search, ply: int) -> int:
     frame = search.stack[ply]
     fade = CLOCK_FADE - min(frame.position.halfmove, FIFTY_MOVES)
     frame.correction = correction(search, ply)
-    score = (evaluate(search, ply) * fade >> 8) + frame.correction
+    frame.raw_evaluation = evaluate(search, ply)
+    score = (frame.raw_evaluation * fade >> 8) + frame.correction
     return int(max(-MAX_EVALUATION, min(score, MAX_EVALUATION)))
 
 

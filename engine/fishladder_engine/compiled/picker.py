@@ -4,6 +4,7 @@ A rank is `score << 9 | slot`, so one vector maximum finds both the best move an
 """
 
 from fishladder_engine.compiled.attacks import (
+    KING_ATTACKS,
     KNIGHT_ATTACKS,
     PAWN_ATTACKS,
     bishop_attacks,
@@ -15,6 +16,7 @@ from fishladder_engine.compiled.attacks import (
 from fishladder_engine.compiled.exchange import PIECE_VALUES, wins_at_least
 from fishladder_engine.compiled.history import noisy_history, quiet_history
 from fishladder_engine.compiled.movegen import SLOT_MASK, generate, would_generate
+from fishladder_engine.compiled.node import preview
 from fishladder_engine.compiled.position import (
     BISHOP,
     KNIGHT,
@@ -41,12 +43,13 @@ TABLE_MOVE, FIND_NOISY, GOOD_NOISY, REST = range(4)
 SLOT_BITS = 9
 NOISY_SCORE, KILLER_SCORE = 1 << 19, 1 << 17
 VICTIM_WEIGHT = 16
+MAX_PREVIEW_WEIGHT = 500  # Keeps quiet moves below sound captures, and above losing ones.
 PICKED, TOP_RANK = -(2**31), 2**31 - 1
 
 
 @inline
-def start_picking(frame: Frame, table_move: int) -> None:
-    frame.stage, frame.table_move = TABLE_MOVE, table_move
+def start_picking(frame: Frame, table_move: int, previews: bool) -> None:
+    frame.stage, frame.table_move, frame.previews = TABLE_MOVE, table_move, previews
     frame.found.count = 0
 
 
@@ -75,8 +78,8 @@ def _find_noisy(search: Search, frame: Frame) -> None:
 
 
 @inline
-def _survey(frame: Frame) -> None:
-    """For each kind of our pieces: where it would check, and where a lesser piece could take it."""
+def survey(frame: Frame) -> None:
+    """Where each kind of our pieces would check, or could be taken by a lesser piece or at all."""
     position = frame.position
     enemy, occupied = mover(position) ^ 1, occupancy(position)
     king, theirs = king_square(position, enemy), position.sides[enemy]
@@ -95,30 +98,43 @@ def _survey(frame: Frame) -> None:
     for square in squares(position.kinds[ROOK] & theirs):
         attacked |= rook_attacks(square, occupied)
     unsafe[QUEEN] = attacked
+    for square in squares(position.kinds[QUEEN] & theirs):
+        attacked |= bishop_attacks(square, occupied) | rook_attacks(square, occupied)
+    frame.attacked = attacked | KING_ATTACKS[king]
 
 
 @inline
 def gives_check(frame: Frame, move: int) -> bool:
-    """Whether one of the quiet moves found checks directly."""
+    """Whether a quiet move checks directly."""
     kind = piece_on(frame.position, origin_of(move)) >> 1
     return bool(frame.check_squares[kind] >> target_of(move) & 1)
 
 
+@jit
+def _preview_quiets(search: Search, frame: Frame, ply: int) -> None:
+    weight = min(search.margins.preview_order, MAX_PREVIEW_WEIGHT) << SLOT_BITS
+    for slot in range(frame.noisy_count, frame.found.count):
+        gain = preview(search, ply, frame.found.moves[slot & SLOT_MASK])
+        frame.gains[slot & SLOT_MASK] = gain
+        frame.ranks[slot & SLOT_MASK] += gain * weight
+
+
 @inline
 def _find_quiet(search: Search, frame: Frame, ply: int) -> None:
-    position, last, before = frame.position, frame.arrival, search.stack[ply - 1].arrival
+    position, before = frame.position, search.stack[ply - 1].arrival
     generate(position, frame.found, False)
-    _survey(frame)
     check_bonus, threat_bonus = search.margins.check_bonus, search.margins.threat_bonus
     for slot in range(frame.noisy_count, frame.found.count):
         move = frame.found.moves[slot & SLOT_MASK]
-        score = quiet_history(search, position, move, last, before)
+        score = quiet_history(search, frame, move, before)
         unsafe = frame.unsafe_squares[piece_on(position, origin_of(move)) >> 1]
         score += threat_bonus * ((unsafe >> origin_of(move) & 1) - (unsafe >> target_of(move) & 1))
         score += check_bonus * gives_check(frame, move)
         score += KILLER_SCORE if move == frame.killer else 0
         frame.ranks[slot & SLOT_MASK] = score << SLOT_BITS | slot
     store(frame.ranks, frame.found.count, ints(PICKED))
+    if frame.previews:
+        _preview_quiets(search, frame, ply)
 
 
 @jit
@@ -151,6 +167,9 @@ def next_move(search: Search, ply: int, quiets: bool, losers: bool) -> int:
         frame.ranks[slot] = PICKED
         if move == frame.table_move:
             continue
-        if frame.stage == REST or wins_at_least(frame.position, move, 0):
+        frame.gain = frame.gains[slot]
+        promise = (rank >> SLOT_BITS) - NOISY_SCORE if losers else 0
+        allowed_loss = promise * search.margins.see_order >> 10
+        if frame.stage == REST or wins_at_least(frame.position, move, -allowed_loss):
             return int(move)
         frame.ranks[slot] = rank - (2 * NOISY_SCORE << SLOT_BITS)

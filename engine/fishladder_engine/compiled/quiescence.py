@@ -4,7 +4,7 @@ from fishladder_engine.compiled.exchange import hoped_gain
 from fishladder_engine.compiled.history import reward_gain
 from fishladder_engine.compiled.movegen import is_legal
 from fishladder_engine.compiled.node import corrected_evaluation, is_draw, must_abort, step
-from fishladder_engine.compiled.picker import next_move, start_picking
+from fishladder_engine.compiled.picker import next_move, start_picking, survey
 from fishladder_engine.compiled.position import NO_MOVE, flag_of, is_noisy, target_of
 from fishladder_engine.compiled.state import MATE_BOUND, MAX_PLY, Search
 from fishladder_engine.compiled.table import (
@@ -40,13 +40,19 @@ def quiesce(search: Search, ply: int, alpha: int, beta: int) -> int:
         return standing
     # Standing pat assumes that a harmless quiet move exists. In check there may be none.
     best = ply - MATE if in_check else standing
+    if not in_check and settles(stored, table_score, best) and abs(table_score) < MATE_BOUND:
+        best = table_score
     if best >= beta:  # A static score is believed only in part.
         doubt = (best - beta) * min(search.margins.soft_cutoff, 16) // 16
         return int(best - doubt if beta > -MATE_BOUND else best)
     alpha = max(alpha, best)
 
+    if in_check:
+        survey(frame)
     best_move, table_move, count = NO_MOVE, stored_move(stored), 0
-    start_picking(frame, table_move if in_check or is_noisy(position, table_move) else NO_MOVE)
+    start_picking(
+        frame, table_move if in_check or is_noisy(position, table_move) else NO_MOVE, False
+    )
     while True:
         move = next_move(search, ply, best <= -MATE_BOUND, best <= -MATE_BOUND)
         if not move:

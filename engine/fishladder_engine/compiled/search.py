@@ -5,6 +5,7 @@ import numpy as np
 from fishladder_engine.compiled.exchange import hoped_gain, wins_at_least
 from fishladder_engine.compiled.history import (
     learn_correction,
+    noisy_history,
     quiet_history,
     reward_cutoff,
     reward_gain,
@@ -12,7 +13,7 @@ from fishladder_engine.compiled.history import (
 )
 from fishladder_engine.compiled.movegen import MoveList, is_legal
 from fishladder_engine.compiled.node import corrected_evaluation, is_draw, must_abort, step
-from fishladder_engine.compiled.picker import gives_check, next_move, start_picking
+from fishladder_engine.compiled.picker import gives_check, next_move, start_picking, survey
 from fishladder_engine.compiled.position import (
     KING,
     NO_MOVE,
@@ -28,6 +29,7 @@ from fishladder_engine.compiled.table import (
     EXACT,
     LOWER,
     UPPER,
+    WAS_PV,
     prefetch_entry,
     probe,
     save,
@@ -41,6 +43,7 @@ from fishladder_engine.toolkit.jit import inline, jit
 
 PLY = 1024  # Reductions are counted in fractions of a ply.
 LOGARITHMS = np.rint(32 * np.log(np.arange(64).clip(min=1))).astype(np.int64)
+TELLING_GAIN = 100  # Centipawns. Beyond it, a preview says no more about a move.
 TRUSTED_HALFMOVES = 90  # Nearer to the fifty-move rule, a stored score may ignore a draw.
 
 
@@ -105,12 +108,21 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
     if is_usable and settles(stored, table_score, beta) and position.halfmove < TRUSTED_HALFMOVES:
         return table_score
     estimate = table_score if settles(stored, table_score, static) else static
-    child.killer = NO_MOVE
+    child.killer, search.stack[ply + 2].cutoffs = NO_MOVE, 0
+    was_pv = on_pv or stored & WAS_PV != 0
+
+    # Now that the move here has an evaluation, mend a reduction that was too much or too little.
+    if frame.reduced_by and frame.was_quiet and not (in_check or excluded):
+        gain = -static - search.stack[ply - 1].evaluation
+        if frame.reduced_by >= 3 and gain >= 0:
+            depth += 1
+        elif depth >= 2 and gain < -margins.hindsight:
+            depth -= 1
 
     # Prune the whole node when it is far outside the window, or holds even after a pass.
     if not (on_pv or in_check or excluded) and max(abs(beta), abs(estimate)) < MATE_BOUND:
         lead = estimate - beta
-        margin = margins.reverse_futility * (depth - improving)
+        margin = margins.reverse_futility_base + margins.reverse_futility * (depth - improving)
         margin += abs(frame.correction) * margins.reverse_futility_doubt >> 4
         if depth <= margins.reverse_futility_depth and lead >= margin:
             return beta + lead // 2
@@ -132,7 +144,7 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
         bar = beta + margins.probcut
         may_reach = not stored or stored_depth(stored) < depth - 3 or table_score >= bar
         if depth >= max(margins.probcut_from_depth, 5) and may_reach and bar < MATE_BOUND:
-            start_picking(frame, table_move if is_noisy(position, table_move) else NO_MOVE)
+            start_picking(frame, table_move if is_noisy(position, table_move) else NO_MOVE, False)
             while not must_abort(search):
                 move = next_move(search, ply, False, False)
                 if not move:
@@ -164,12 +176,24 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
             elif bar >= beta:
                 return int(bar)
             elif table_score >= beta or cut_node:
-                extension = -1
+                extension = -2
 
     best, best_move, bound = -INFINITE, NO_MOVE, UPPER
     count, quiets = 0, True
     frame.tried.count = 0
-    start_picking(frame, table_move)
+    previews = 0 < margins.preview_from_depth <= depth and not in_check
+    start_picking(frame, table_move, previews)
+    survey(frame)
+    may_prune = ply or depth <= margins.root_pruning_depth
+    late = margins.late_move_base + margins.late_move_growth * depth * depth // 16
+    late >>= not improving
+    node_reduction = 0 if on_pv else margins.reduction_off_pv
+    node_reduction += margins.reduction_cut_node if cut_node else 0
+    node_reduction += 0 if improving else margins.reduction_not_improving
+    node_reduction -= margins.reduction_was_pv if was_pv else 0
+    node_reduction -= abs(frame.correction) * margins.reduction_doubt
+    if table_move and is_noisy(position, table_move):
+        node_reduction += margins.reduction_table_noisy
     while True:
         move = next_move(search, ply, quiets, True)
         if not move:
@@ -185,19 +209,28 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
         reduction = margins.reduction_growth * LOGARITHMS[min(depth, 63)]
         reduction = reduction * LOGARITHMS[min(count, 63)] // 1024
         if is_quiet:
-            before = search.stack[ply - 1].arrival
-            history = quiet_history(search, position, move, frame.arrival, before)
+            history = quiet_history(search, frame, move, search.stack[ply - 1].arrival)
             reduction += margins.reduction_base - history * margins.reduction_history // 1024
+            if previews and move != table_move:
+                gain = max(-TELLING_GAIN, min(frame.gain, TELLING_GAIN))
+                reduction -= gain * margins.reduction_preview
+        else:
+            history = noisy_history(search, position, move)
+            reduction -= history * margins.reduction_noisy_history // 1024
 
         # Skip late moves that are unlikely to matter, once some move avoids being mated.
-        if ply and best > -MATE_BOUND:
+        if may_prune and best > -MATE_BOUND:
             if is_quiet and not (margins.check_bonus and gives_check(frame, move)):
                 reduced = max(depth - reduction // PLY, 0)
                 hope = static + margins.futility_base + margins.futility * reduced
-                is_futile = reduced < margins.futility_depth and not in_check and hope <= alpha
-                if is_futile or count > margins.late_move_base + depth * depth >> (not improving):
+                is_shallow = reduced < margins.futility_depth and not in_check
+                if count > late or (is_shallow and hope <= alpha):
                     quiets = False
                     continue
+                if previews and is_shallow:
+                    hope = static + frame.gain + margins.preview_futility_base
+                    if hope + margins.preview_futility * max(reduced - 1, 0) <= alpha:
+                        continue
                 if depth <= 4 and history < -margins.history_pruning * depth:
                     continue
                 allowed_loss = margins.see_quiet * reduced
@@ -221,15 +254,19 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
         if count > 1 or not on_pv:
             reduced = new_depth
             if depth >= margins.reduction_from_depth and count > 1 + on_pv:
-                reduction += 0 if on_pv else margins.reduction_off_pv
-                reduction += margins.reduction_cut_node if cut_node else 0
-                reduction += 0 if improving else margins.reduction_not_improving
+                reduction += node_reduction
+                reduction += margins.reduction_cutoffs if child.cutoffs > 2 else 0
                 reduction -= margins.reduction_check if child.position.checkers else 0
                 reduced = max(1, new_depth - max(reduction // PLY, 0))
             expects_cut = reduced < new_depth or not cut_node
+            child.reduced_by = new_depth - reduced
             score = -negamax(search, ply + 1, reduced, -alpha - 1, -alpha, expects_cut)
+            child.reduced_by = 0
             if score > alpha and reduced < new_depth:
-                score = -negamax(search, ply + 1, new_depth, -alpha - 1, -alpha, not cut_node)
+                lead = score - best  # By how much it surprises decides how deep the check is.
+                new_depth += (lead > margins.deeper + 2 * new_depth) - (lead < new_depth)
+                if reduced < new_depth:
+                    score = -negamax(search, ply + 1, new_depth, -alpha - 1, -alpha, not cut_node)
         if on_pv and (count == 1 or score > alpha):
             score = -negamax(search, ply + 1, new_depth, -beta, -alpha, False)
         if search.aborted:
@@ -246,7 +283,7 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
                 search.best_move, search.score = move, score
                 search.best_move_nodes = search.nodes - nodes_before
             if score >= beta:
-                bound = LOWER
+                bound, frame.cutoffs = LOWER, frame.cutoffs + 1
                 reward_cutoff(search, ply, move, depth)
                 break
 
@@ -256,10 +293,12 @@ def negamax(search: Search, ply: int, depth: int, alpha: int, beta: int, cut_nod
         return best if count else alpha
     if not count:
         return ply - MATE if in_check else 0
+    if ply and -MATE_BOUND < beta <= best < MATE_BOUND:  # A shallow cutoff is believed in part.
+        best = (best * depth + beta) // (depth + 1)
     if not best_move and frame.was_quiet and (cut_node or on_pv):
         reward_refutation(search, ply, depth)
     is_quiet = not (in_check or (best_move and is_noisy(position, best_move)))
     if is_quiet and settles(bound, best, static) and abs(best) < MATE_BOUND:
         learn_correction(search, ply, best - static, depth)
-    save(search, position.key, best_move, best, depth, bound, ply)
+    save(search, position.key, best_move, best, depth, bound | WAS_PV * was_pv, ply)
     return best

@@ -27,6 +27,7 @@ class Frame:
     position: Position
     move: int  # The move that led here; NO_MOVE after a pass.
     arrival: int  # Its piece and target, as 64 * piece + square.
+    raw_evaluation: int
     evaluation: int
     correction: int  # The part of it that was learnt in this game.
     excluded: int
@@ -36,10 +37,16 @@ class Frame:
     noisy_count: int
     pv_length: int
     was_quiet: int  # Whether `move` was, and did not answer a check.
-    check_squares: Annotated[Array, np.int64, 6]  # By kind, once quiet moves have been found.
+    reduced_by: int  # The plies by which its search was reduced.
+    cutoffs: int  # Of this node and those that share its grandparent.
+    previews: int  # Whether quiet moves are evaluated before they are picked.
+    gain: int  # What the move picked last adds to the evaluation, if it was previewed.
+    attacked: int  # By the other side. This and the next two come from `survey`.
+    check_squares: Annotated[Array, np.int64, 6]  # By kind.
     unsafe_squares: Annotated[Array, np.int64, 6]
     found: MoveList
     ranks: Annotated[Array, np.int32, MAX_MOVES + WORDS]
+    gains: Annotated[Array, np.int16, MAX_MOVES]
     tried: MoveList
     pv: Annotated[Array, np.int16, MAX_PLY]
     accumulators: Accumulators
@@ -48,7 +55,7 @@ class Frame:
 class Histories:
     """What a game has taught so far about moves, and about the evaluation's errors."""
 
-    quiet: Annotated[Array, np.int16, 2, 4096]
+    quiet: Annotated[Array, np.int16, 8, 4096]
     noisy: Annotated[Array, np.int16, 768, 8]
     correction: Annotated[Array, np.int16, CORRECTIONS, CORRECTION_SLOTS, 2]
     continuation: Annotated[Array, np.int16, 768, 768]
@@ -65,6 +72,7 @@ class Budget:
     increment: int
     overhead: int
     moves_to_go: int
+    first_depth: int
 
 
 class HashTable:

@@ -1,6 +1,7 @@
 """The hash table. An entry is one 64-bit word, so threads can share it without locks.
 
-From the top: 16 bits of key, 16 of score, 16 of move, 8 of depth, 6 of age and 2 of bound.
+From the top: 16 bits of key, 16 of score, 16 of move, 8 of depth, 5 of age, one for
+having been on the principal variation, and 2 of bound.
 """
 
 from fishladder_engine.compiled.state import MATE_BOUND, HashTable, Search
@@ -8,7 +9,8 @@ from fishladder_engine.toolkit.bits import int64s_at, prefetch
 from fishladder_engine.toolkit.jit import inline
 
 LOWER, UPPER, EXACT = 1, 2, 3
-AGES = 64
+WAS_PV = 4
+AGES = 32
 KEPT_IF_DEEPER_BY = 4
 
 
@@ -61,10 +63,10 @@ def settles(stored: int, score: int, threshold: int) -> bool:
 def save(search: Search, key: int, move: int, score: int, depth: int, bound: int, ply: int) -> None:
     slot = int64s_at(_address(search.table if depth else search.near_table, key))
     old = slot[0]
-    is_recent = old >> 2 & AGES - 1 == search.age
-    if is_recent and bound != EXACT and stored_depth(old) >= depth + KEPT_IF_DEEPER_BY:
+    is_recent = old >> 3 & AGES - 1 == search.age
+    if is_recent and bound & EXACT != EXACT and stored_depth(old) >= depth + KEPT_IF_DEEPER_BY:
         return
     if not move and old >> 48 == key >> 48:
         move = stored_move(old)
     contents = (_shift_mate(score, ply) & 0xFFFF) << 32 | move << 16 | depth << 8
-    slot[0] = key >> 48 << 48 | contents | search.age << 2 | bound
+    slot[0] = key >> 48 << 48 | contents | search.age << 3 | bound
