@@ -105,7 +105,7 @@ def read_summary(folder: RunFolder, ledger: Ledger) -> Summary:
             free_bytes=free_bytes,
             hours_until_disk_full=room / growth if growth else None,
             anchors=[Anchor(**anchor) for anchor in ledger.fact("anchors", [])],
-            warnings=ledger.fact("regressions", {}).get(str(champion.number), []),
+            warnings=_warnings(ledger, champion),
             queued=[describe(command) for command in queued],
         )
 
@@ -120,6 +120,12 @@ def describe(command: Command) -> str:
         case "submit":
             return f"gate the submitted {arguments['arch']} net {arguments['sha256'][:12]}"
     return command.action
+
+
+def _warnings(ledger: Ledger, champion: Generation) -> list[str]:
+    plateau = ledger.fact("last_plateau", 0)
+    stalled = [ledger.generation(plateau).note] if plateau > champion.number else []
+    return [*ledger.fact("regressions", {}).get(str(champion.number), []), *stalled]
 
 
 def _activity(folder: RunFolder, ledger: Ledger) -> Activity:

@@ -131,6 +131,22 @@ def test_learning_survives_a_rejection(tmp_path, monkeypatch):
     assert rows(run, Training)[1].first_unit <= rows(run, Training)[0].last_unit
 
 
+def test_a_run_that_has_stopped_gaining_adapts_and_says_so(tmp_path):
+    # One pair cannot show significance, so nothing is promoted.
+    stalled = {key: value for key, value in TINY.items() if key != "selfplay.nodes"}
+    stalled |= {"gate.max_pairs": 1, "gate.patience": 2, "selfplay.ahead": 0}
+    config = tmp_path / "config.toml"
+    config.write_text("[[schedule]]\nfrom_positions = 0\nselfplay.nodes = 3\n")
+    call = "run", tmp_path / "run", "--config", config, "--workers=2", "--port=0"
+    done = fishladder(*call, *options(stalled), "--generations=3")
+    notice = "2 candidates in a row failed, and the schedule now has selfplay.nodes = 6."
+    assert done.stderr.count(notice) == 1
+    assert f"Warning   The run has stopped gaining: {notice}" in done.stdout
+    assert "selfplay.nodes = 12." in fishladder(*call, "--generations=5").stderr
+    units = rows(tmp_path / "run", Unit)
+    assert {unit.round: unit.nodes for unit in units} == {1: 3, 2: 3, 3: 6, 4: 6, 5: 12}
+
+
 def test_a_live_run_is_steered(run_copy, tmp_path, monkeypatch):
     weak = tmp_path / "weak.safetensors"
     weak.write_bytes(random_net(Arch.parse("piece-128"), 1))

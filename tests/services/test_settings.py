@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fishladder_engine.arch import Arch
 from fishladder_engine.errors import InputError
 from fishladder_services.settings.manual import settings_manual
 from fishladder_services.settings.model import FIELDS, STEERABLE_OVER_HTTP, Preset, Selfplay
+from fishladder_services.settings.plateau import plateau_changes, with_stage
 from fishladder_services.settings.resolve import (
     changed_settings,
     config_text,
@@ -119,6 +121,42 @@ def test_past_the_first_few_a_round_is_a_seventh_of_the_work(preset):
         is_young = total < 6_000_000  # About three minutes on two cores.
         assert number <= 10 or size <= total / (5 if is_young else 7)
         total += size
+
+
+@pytest.mark.parametrize("preset", get_args(Preset))
+def test_plateaus_deepen_the_games_and_never_loosen_the_gate(preset):
+    adapted, steps = new_settings({"preset": preset}, {"gate.bounds": [2, 40]}), 0
+    staged = {key for stage in adapted.schedule for key in stage.changes}
+    while changes := plateau_changes(adapted, 10**10 + steps):
+        assert changes.keys() <= staged
+        adapted, steps = with_stage(adapted, 10**10 + steps, changes), steps + 1
+        assert steps < 20
+    assert steps > 3
+    assert settings_at(adapted, 10**11).gate.bounds == (2, 40)
+    assert settings_at(adapted, 10**9) == settings_at(
+        new_settings({"preset": preset}, {"gate.bounds": [2, 40]}), 10**9
+    )
+
+
+def test_an_adapted_setting_holds_until_a_later_stage_sets_it():
+    standard = new_settings({}, {})
+    adapted = with_stage(standard, 7_000_000, plateau_changes(standard, 7_000_000))
+    before, during, after = (settings_at(adapted, at * 10**6) for at in (6, 20, 50))
+    assert during.selfplay.nodes == 2 * before.selfplay.nodes
+    assert settings_at(adapted, 7_000_000).gate.bounds == (0, 22)
+    assert after == settings_at(standard, 50_000_000)
+
+
+def test_a_trained_start_joins_the_schedule_late():
+    standard, arch = new_settings({}, {}), Arch.parse("king1-128")
+    joined = new_settings({}, {"gate.nodes": 7}, arch)
+    assert joined.train == settings_at(standard, 16_000_000).train
+    assert round_positions(joined.selfplay, 0) == 2_240_000
+    later = settings_at(joined, 50_000_000 - 16_000_000)
+    assert (later.selfplay.nodes, later.train.arch, later.gate.nodes) == (150, "king1-128", 7)
+    own = new_settings(STAGED, {}, arch)
+    assert own.schedule == new_settings(STAGED, {}).schedule
+    assert own.train.learning_rate == standard.train.learning_rate
 
 
 def test_no_free_text_can_be_set_over_http():

@@ -8,6 +8,7 @@ from fishladder_gating.pentanomial import NO_PAIRS
 from fishladder_gating.sprt import Bounds
 from fishladder_services.games import stored_games
 from fishladder_services.loop.matches import play_stored_match
+from fishladder_services.loop.plateau import adapt_if_stalled
 from fishladder_services.loop.rating import plan_rating_matches
 from fishladder_services.loop.run import Run
 from fishladder_storage.records import Generation, Match
@@ -85,6 +86,8 @@ def _announce(run: Run, candidate: Generation, score: Score) -> None:
         if candidate.origin == "submitted":
             run.ledger.set_fact("weights", {"generation": candidate.number})
         plan_rating_matches(run, candidate)
+    elif candidate.origin == "trained":
+        adapt_if_stalled(run, candidate)
 
 
 def _task(candidate: Generation, score: Score) -> str:

@@ -45,9 +45,8 @@ class Request:
         start = resolve_own_player(settings.start)
         if start.margins:
             raise InputError(f"start = {settings.start}: a run plays with the default margins")
-        if start.arch and start.name != "random" and "train.arch" not in config | changes:
-            # The schedule's first small nets would throw away what this one knows.
-            settings = new_settings(config, changes | {"train.arch": str(start.arch)})
+        if start.arch and start.name != "random":
+            settings = new_settings(config, changes, start.arch)
         return Beginning(settings, start)
 
     def _resumption(self, folder: RunFolder) -> "Resumption":

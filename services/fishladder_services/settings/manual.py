@@ -36,6 +36,14 @@ gate.bounds = [0, 20]
 ```
 
 A run that starts from a trained net keeps that net's architecture, unless you set `train.arch`.
+It joins the preset's schedule at the last stage whose nets are no wider, since the earlier ones
+would make it forget.
+
+**On a plateau**, when `gate.patience` candidates in a row have not been promoted, the run adds a
+stage of its own, and says so in its log, on the dashboard and in `status`. `selfplay.nodes` (up to
+5,000) and `gate.max_pairs` double, and `train.learning_rate` and the gap between the gate's bounds
+shrink by a quarter. H0 and the error rates never change. Each value holds until a later stage sets
+it. A setting that you have named, or that no stage sets, is left alone.
 """
 
 

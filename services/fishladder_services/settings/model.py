@@ -122,6 +122,8 @@ class Gate(Section):
     """Seconds a game. Above 0, the gate is on a real clock, and the run no longer repeats."""
     increment: float = Field(default=0, ge=0, le=3600)
     """Seconds added to that clock after each move."""
+    patience: int = Field(default=5, ge=0, le=10_000)
+    """After so many failed candidates in a row, the schedule adapts. 0 turns that off."""
     stored_pairs: int = Field(default=50, ge=0, le=MAX_PAIRS)
     """The moves of this many pairs of each gate are kept, for the dashboard and its PGN."""
 

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import tomli_w
 from pydantic import ValidationError
 
+from fishladder_engine.arch import Arch
 from fishladder_engine.errors import InputError
 from fishladder_services.settings.model import (
     CONFIG_VERSION,
@@ -19,7 +20,7 @@ from fishladder_services.settings.model import (
     flatten,
     nest,
 )
-from fishladder_services.settings.schedule import settings_at
+from fishladder_services.settings.schedule import joined_late, settings_at
 
 _PRESETS = Path(__file__).with_name("presets")
 _MAX_CONFIG_BYTES = 1 << 20
@@ -63,12 +64,22 @@ def config_text(settings: Settings) -> str:
     return _HEADER + ("" if stages else "schedule = []\n") + tomli_w.dumps(tables) + "".join(stages)
 
 
-def new_settings(config: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
-    """The preset, then the config file, then the command line's changes."""
+def new_settings(
+    config: Mapping[str, Any], changes: Mapping[str, Any], trained: Arch | None = None
+) -> Settings:
+    """The preset, then the config file, then the command line's changes.
+
+    `trained` is the architecture of the net that the run starts from, if that has learned anything.
+    """
     preset = changes.get("preset", config.get("preset", "standard"))
     if preset not in get_args(Preset):
         raise InputError(f"there is no preset {preset!r}: choose {', '.join(get_args(Preset))}")
     settings = _checked({"preset": preset, **read_config(_PRESETS / f"{preset}.toml")})
+    if trained:
+        # The preset's first small nets and large steps would throw away what this one knows.
+        if "schedule" not in {*config, *changes}:
+            settings = joined_late(settings, trained)
+        settings = _overridden(settings, {"train.arch": str(trained)})
     return _overridden(_overridden(settings, config), changes)
 
 

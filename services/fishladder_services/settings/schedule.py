@@ -3,6 +3,7 @@
 import hashlib
 import math
 
+from fishladder_engine.arch import Arch
 from fishladder_services.settings.model import Selfplay, Settings, flatten, nest
 
 
@@ -13,6 +14,23 @@ def settings_at(settings: Settings, positions: int) -> Settings:
         if stage.from_positions <= positions:
             flat |= stage.changes
     return Settings.model_validate(nest(flat))
+
+
+def joined_late(settings: Settings, arch: Arch) -> Settings:
+    """The schedule from the last stage whose nets are no wider than `arch`."""
+    skipped = 0
+    for stage in settings.schedule:
+        if Arch.parse(settings_at(settings, stage.from_positions).train.arch).width <= arch.width:
+            skipped = stage.from_positions
+    first = settings_at(settings, skipped)
+    least = {"min_positions": round_positions(first.selfplay, skipped)}
+    later = tuple(
+        stage.model_copy(update={"from_positions": stage.from_positions - skipped})
+        for stage in settings.schedule
+        if stage.from_positions > skipped
+    )
+    selfplay = first.selfplay.model_copy(update=least)
+    return first.model_copy(update={"selfplay": selfplay, "schedule": later})
 
 
 def round_positions(selfplay: Selfplay, positions_before: int) -> int:
