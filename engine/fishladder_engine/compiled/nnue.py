@@ -256,6 +256,16 @@ def advance(
 
 
 @inline
+def keeps_views(net: Network, position: Position, move: int) -> bool:
+    """Whether a move shifts just one piece, and leaves its king's bucket and flip as they are."""
+    side = mover(position)
+    if origin_of(move) != king_square(position, side):
+        return True
+    arrives_with = net.views[64 * side + target_of(move)]
+    return bool(flag_of(move) != CASTLING and arrives_with == _view(net, position, side))
+
+
+@inline
 def _shift(net: Network, position: Position, move: int, side: int, old: Accumulators) -> Change:
     view, piece = _view(net, position, side), piece_on(position, origin_of(move))
     added = _row(net, view, side, piece, target_of(move))
@@ -267,7 +277,7 @@ def _shift(net: Network, position: Position, move: int, side: int, old: Accumula
 def score_after(
     net: Network, position: Position, move: int, old: Accumulators, scratch: Accumulators
 ) -> int:
-    """The other side's score after a quiet move. A king is taken to stay in its bucket."""
+    """The other side's score after a quiet move that `keeps_views`, without making it."""
     side = mover(position) ^ 1
     ours = _shift(net, position, move, side, old)
     theirs = _shift(net, position, move, side ^ 1, old)

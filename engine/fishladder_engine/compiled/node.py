@@ -3,14 +3,8 @@
 from fishladder_engine.compiled.baselines import baseline_score
 from fishladder_engine.compiled.history import arrival_of, correction
 from fishladder_engine.compiled.movegen import legal_moves
-from fishladder_engine.compiled.nnue import advance, net_output, refresh, score_after
-from fishladder_engine.compiled.position import (
-    CASTLING,
-    flag_of,
-    is_dead,
-    make_move,
-    make_null_move,
-)
+from fishladder_engine.compiled.nnue import advance, keeps_views, net_output, refresh, score_after
+from fishladder_engine.compiled.position import is_dead, make_move, make_null_move
 from fishladder_engine.compiled.state import MAX_EVALUATION, NET_EVALUATION, Search
 from fishladder_engine.compiled.table import prefetch_entry
 from fishladder_engine.limits import FIFTY_MOVES
@@ -66,7 +60,7 @@ def evaluate(search: Search, ply: int) -> int:
 def preview(search: Search, ply: int, move: int) -> int:
     """What a quiet move, which may be illegal, would add to the mover's static score."""
     frame, child = search.stack[ply], search.stack[ply + 1]
-    if search.evaluation == NET_EVALUATION and flag_of(move) != CASTLING:
+    if search.evaluation == NET_EVALUATION and keeps_views(search.net, frame.position, move):
         after = score_after(
             search.net, frame.position, move, frame.accumulators, child.accumulators
         )
