@@ -94,16 +94,14 @@ def draw(ratings: dict[float | str, Rating], path: Path) -> None:
     marks = sorted(key for key in ratings if key not in ENGINES)
     hours = [minutes / 60 for minutes in marks]
     elos, errors = zip(*((ratings[key].elo, ratings[key].error) for key in marks), strict=True)
-    axes.errorbar(
-        hours, elos, errors, marker="o", capsize=3, label="fishladder, with 95% intervals"
-    )
+    axes.errorbar(hours, elos, errors, marker="o", capsize=3)
     axes.set(
         xscale="log", xlabel="CPU-hours, from piece values", xlim=(hours[0] / 4, hours[-1] * 2)
     )
     axes.set_ylabel(f"Elo above {ETHEREAL}, at 40 ms a move")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(y=0.1)
-    axes.legend(loc="center right", frameon=False)
+    axes.set_title("One run's champion, with 95% intervals")
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
