@@ -31,12 +31,11 @@ from lab import (
     Machine,
     Program,
     enter_lab,
-    is_alive,
     packets_without_a_route,
     shell,
     start_head,
-    wait_until,
 )
+from waiting import is_alive, wait_until
 
 # Rounds of under a second, and a schedule whose stages a resumed run must keep its place in.
 CONFIG = """
@@ -235,7 +234,7 @@ class Trial:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if "".join(process.cmdline()[:1]).startswith(titles) and is_alive(process):
+                if "".join(process.cmdline()[:1]).startswith(titles) and is_alive(process.pid):
                     found.append(process)
         return found
 

@@ -9,17 +9,14 @@ import secrets
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
 from fishladder_process import FISHLADDER
-
-T = TypeVar("T")
+from waiting import wait_until
 
 HEAD = "10.77.0.1:6379"
 NO_NAMESPACES = 77  # The exit status where the kernel or a missing program forbids a lab.
@@ -50,21 +47,6 @@ def enter_lab() -> Path:
 
 def shell(script: str, prefix: Sequence[str] = ()) -> None:
     subprocess.run([*prefix, "sh", "-ec", script], check=True)
-
-
-def wait_until(condition: Callable[[], T], what: str, seconds: float = 300) -> T:
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.02)
-    return result
-
-
-def is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def packets_without_a_route(pid: int) -> int:

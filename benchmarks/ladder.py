@@ -23,11 +23,12 @@ ENGINES = {
 # CPU-minutes, opponent and games. Each match shares a player with an earlier one.
 RUNGS = [
     (10, ETHEREAL, 400),
-    (10, NETLESS, 60),
+    (30, ETHEREAL, 60),
+    (30, NETLESS, 60),
     (120, NETLESS, 400),
-    (120, STOCKFISH, 60),
-    (1.5, ETHEREAL, 40),
-    (1.5, TOGA, 40),
+    (120, STOCKFISH, 40),
+    (2.5, ETHEREAL, 40),
+    (2.5, TOGA, 40),
     (960, STOCKFISH, 400),
 ]
 REACHED_SHARE = 0.85  # Of a budget: a run does not count Ray's daemons, or an idle core.

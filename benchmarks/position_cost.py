@@ -14,7 +14,8 @@ from fishladder_services.loop.selfplay import order_for
 from fishladder_storage.records import Unit
 from fishladder_storage.run_folder import RunFolder
 from fishladder_workers.selfplay import play_unit
-from lab import HEAD, Machine, Program, enter_lab, start_head, wait_until
+from lab import HEAD, Machine, Program, enter_lab, start_head
+from waiting import wait_until
 
 UNIT_POSITIONS = 18_750  # The smallest units of `standard`, played by the fastest evaluation.
 WARM_UP_UNITS = 10

@@ -3,14 +3,13 @@
 import io
 import shutil
 import sys
-import time
 from pathlib import Path
 
 import chess.pgn
-import psutil
 import pytest
 
 from fishladder_engine.player import OutsideEngine
+from waiting import is_alive, wait_until
 
 
 def fake_engine(folder, *behaviour, **options):
@@ -27,23 +26,9 @@ def debian_engine(program, *arguments):
     return OutsideEngine(program, (path, *arguments))
 
 
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def pids_in(folder):
     path = folder / "pids"
     return [int(pid) for pid in path.read_text().split()] if path.exists() else []
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def assert_nothing_survives(folder):

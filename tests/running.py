@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from fishladder_services.web.access import Exposure
 from fishladder_services.web.server import listen, serving
 from fishladder_storage.files import file_sha256
 from fishladder_storage.run_folder import RunFolder
+from waiting import wait_until
 
 FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
 # Two seconds of games make a net that scores about 80% against a random one.
@@ -49,14 +49,6 @@ def fishladder(*arguments, check=True, **keywords):
 
 def status_of(folder):
     return json.loads(fishladder("status", folder, "--json").stdout)
-
-
-def wait_until(condition, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return result
 
 
 class Background:

@@ -15,7 +15,8 @@ import pytest
 from fishladder_engine.bench import signature
 from fishladder_storage.files import sha256
 from fishladder_workers.ray_environment import QUIET
-from running import FISHLADDER, Background, bearer, fishladder, outcome, served, wait_until
+from running import FISHLADDER, Background, bearer, fishladder, outcome, served
+from waiting import wait_until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -141,7 +142,7 @@ def use_through_a_proxy(client, run):
         with suppress(httpx2.ConnectError):
             return client.get("/healthz").is_success
 
-    wait_until(is_up, 30)
+    wait_until(is_up, seconds=30)
     assert client.get("/api/status").status_code == 401
     login = client.post("/login", json={"token": (run / "read-token").read_text()})
     assert "Secure" in login.headers["set-cookie"]

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-from contextlib import suppress
 
 import httpx2
 import psutil
@@ -29,8 +28,8 @@ from running import (
     options,
     outcome,
     status_of,
-    wait_until,
 )
+from waiting import is_alive, wait_until
 
 
 def rows(folder, kind, clauses=""):
@@ -42,11 +41,6 @@ def now(path):
     folder = RunFolder(path)
     with folder.ledger() as ledger:
         return read_status(folder, ledger)
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
 def test_a_tiny_run_learns_and_keeps_true_books(finished_run):
@@ -95,7 +89,7 @@ def test_a_stopped_killed_and_moved_run_equals_an_unbroken_one(finished_run, tmp
         assert "Traceback" not in run.output
         assert code == (-blow if blow is signal.SIGKILL else 0)
         assert status_of(folder)["state"] == "stopped"
-        wait_until(lambda: not any(map(is_alive, children)), 30)  # noqa: B023
+        wait_until(lambda: not any(is_alive(c.pid) for c in children), seconds=30)  # noqa: B023
     moved = shutil.move(folder, tmp_path / "moved")
     fishladder("run", moved, *same, "--workers=3")
     assert outcome(moved) == outcome(finished_run)

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from fishladder_workers.pool import Pool
-from match_checks import assert_nothing_survives, fake_engine, pids_in, replay, wait_until
+from match_checks import assert_nothing_survives, fake_engine, pids_in, replay
+from waiting import wait_until
 
 FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
 QUICK = "--nodes 200 --workers 1"

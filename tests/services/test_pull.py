@@ -7,7 +7,8 @@ import pytest
 
 from fishladder_storage.files import file_sha256, sha256
 from fishladder_storage.run_folder import RunFolder
-from running import Background, fishladder, new_run, served, status_of, wait_until
+from running import Background, fishladder, new_run, served, status_of
+from waiting import wait_until
 
 
 @contextmanager

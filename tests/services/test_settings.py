@@ -140,11 +140,11 @@ def test_plateaus_deepen_the_games_and_never_loosen_the_gate(preset):
 
 def test_an_adapted_setting_holds_until_a_later_stage_sets_it():
     standard = new_settings({}, {})
-    adapted = with_stage(standard, 7_000_000, plateau_changes(standard, 7_000_000))
-    before, during, after = (settings_at(adapted, at * 10**6) for at in (6, 20, 50))
+    adapted = with_stage(standard, 3_000_000, plateau_changes(standard, 3_000_000))
+    before, during, after = (settings_at(adapted, at * 10**6) for at in (2.5, 10, 16))
     assert during.selfplay.nodes == 2 * before.selfplay.nodes
-    assert settings_at(adapted, 7_000_000).gate.bounds == (0, 22)
-    assert after == settings_at(standard, 50_000_000)
+    assert settings_at(adapted, 3_000_000).gate.bounds == (0, 30)
+    assert after == settings_at(standard, 16_000_000)
 
 
 def test_a_trained_start_joins_the_schedule_late():
@@ -153,7 +153,7 @@ def test_a_trained_start_joins_the_schedule_late():
     assert joined.train == settings_at(standard, 16_000_000).train
     assert round_positions(joined.selfplay, 0) == 2_240_000
     later = settings_at(joined, 50_000_000 - 16_000_000)
-    assert (later.selfplay.nodes, later.train.arch, later.gate.nodes) == (150, "king1-128", 7)
+    assert (later.gate.max_pairs, later.train.arch, later.gate.nodes) == (3000, "king1-128", 7)
     own = new_settings(STAGED, {}, arch)
     assert own.schedule == new_settings(STAGED, {}).schedule
     assert own.train.learning_rate == standard.train.learning_rate

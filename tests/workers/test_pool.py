@@ -14,7 +14,7 @@ from fishladder_engine.errors import FishladderError, InputError
 from fishladder_workers import jobs, ray_session, scratch
 from fishladder_workers import pool as pool_module
 from fishladder_workers.pool import Pool
-from running import wait_until
+from waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def test_a_stuck_task_is_overtaken_and_its_worker_ended(pool, tmp_path, monkeypa
     pool.expect(stick_once, lambda *_: 0.1)
     mark = tmp_path / "mark"
     assert list(pool.in_order(stick_once, ((n, mark) for n in range(40)))) == list(range(40))
-    wait_until(lambda: not psutil.pid_exists(int(mark.read_text())), 60)
+    wait_until(lambda: not psutil.pid_exists(int(mark.read_text())), seconds=60)
 
 
 def test_a_task_that_never_ends_is_given_up(pool, monkeypatch):
