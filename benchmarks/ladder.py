@@ -50,7 +50,7 @@ def champion_at(status: dict, minutes: float) -> int:
     return trained[-1]["parent"]
 
 
-def play(run: Path, book: Path) -> list[Played]:
+def play(run: Path, book: Path, most_games: int) -> list[Played]:
     status, played = json.loads(fishladder("status", run, "--json")), []
     states = run.with_name(f"{run.name}-matches")
     states.mkdir(exist_ok=True)
@@ -58,10 +58,11 @@ def play(run: Path, book: Path) -> list[Played]:
     for seed, (minutes, engine, games) in enumerate(RUNGS):
         if status["cpu_seconds"] < REACHED_SHARE * 60 * minutes:
             continue
-        champion = champion_at(status, minutes)
+        champion, games = champion_at(status, minutes), min(games, most_games)
         state = states / f"{seed}-{champion}.json"
         own = f"--games={games}", f"--seed={seed}", f"--state={state}", f"--book={book}"
         match = json.loads(fishladder("match", f"{run}@{champion}", ENGINES[engine], *own, *RULES))
+        games = 2 * sum(match["ptnml"])  # An earlier call may have played more.
         elo = round(match["elo"]), round(match["elo_error"])
         times = (round(1000 * each["seconds"] / each["moves"], 1) for each in match["players"])
         print(minutes, champion, engine, games, *elo, *times, sep=",", flush=True)
@@ -111,8 +112,9 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     parser.add_argument("--book", type=Path, required=True)
     parser.add_argument("--chart", type=Path, default=Path("docs/ladder.svg"))
+    parser.add_argument("--most-games", type=int, default=400, help="In one match.")
     options = parser.parse_args()
-    played = play(options.run.resolve(), options.book)
+    played = play(options.run.resolve(), options.book, options.most_games)
     if not played:
         parser.error("the run is too short: give it five minutes on two cores")
     ratings = rate(played)
