@@ -58,14 +58,14 @@ def play(run: Path, book: Path, most_games: int) -> list[Played]:
     for seed, (minutes, engine, games) in enumerate(RUNGS):
         if status["cpu_seconds"] < REACHED_SHARE * 60 * minutes:
             continue
-        champion, games = champion_at(status, minutes), min(games, most_games)
+        champion, wanted = champion_at(status, minutes), min(games, most_games)
         state = states / f"{seed}-{champion}.json"
-        own = f"--games={games}", f"--seed={seed}", f"--state={state}", f"--book={book}"
+        own = f"--games={wanted}", f"--seed={seed}", f"--state={state}", f"--book={book}"
         match = json.loads(fishladder("match", f"{run}@{champion}", ENGINES[engine], *own, *RULES))
-        games = 2 * sum(match["ptnml"])  # An earlier call may have played more.
+        counted = 2 * sum(match["ptnml"])  # An earlier call may have played more.
         elo = round(match["elo"]), round(match["elo_error"])
         times = (round(1000 * each["seconds"] / each["moves"], 1) for each in match["players"])
-        print(minutes, champion, engine, games, *elo, *times, sep=",", flush=True)
+        print(minutes, champion, engine, counted, *elo, *times, sep=",", flush=True)
         played.append(Played(minutes, engine, tuple(match["ptnml"])))
     return played
 
