@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -35,6 +35,7 @@ class Ledger:
 
     def __init__(self, path: Path, writable: bool = False) -> None:
         self._path = path
+        self._on_commit: list[Callable[[], None]] = []
         # Even readers ask for "rw", without which SQLite leaves its side files behind.
         mode = "rw"
         if not os.access(path.parent, os.W_OK):
@@ -80,8 +81,15 @@ class Ledger:
             yield
             return
         self.query(f"BEGIN {kind}")
+        self._on_commit = actions = []
         with self._explained(), self._connection:
             yield
+        for action in actions:
+            action()
+
+    def once_committed(self, action: Callable[[], None]) -> None:
+        """Inside a transaction: act once others can read its writes, and never if it fails."""
+        self._on_commit.append(action)
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         with self._explained():

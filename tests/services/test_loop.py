@@ -13,7 +13,9 @@ from fishladder_engine.netfile import random_net
 from fishladder_gating.sprt import UPPER_LLR, Bounds
 from fishladder_services.cli import execute
 from fishladder_services.loop import learning
+from fishladder_services.loop.monitor import Monitor
 from fishladder_services.status import read_status
+from fishladder_services.terminal import log
 from fishladder_storage.files import sha256
 from fishladder_storage.records import Command, Event, Generation, Match, Training, Unit
 from fishladder_storage.run_folder import RunFolder
@@ -176,6 +178,20 @@ def test_a_live_run_is_steered(run_copy, tmp_path, monkeypatch):
     (gate,) = rows(run_copy, Match, "WHERE generation = 4")
     assert (gate.nodes, gate.seconds, gate.increment) == (0, 0.25, 0.002)
     assert all(command.applied_round for command in rows(run_copy, Command))
+
+
+def test_the_log_tells_only_of_what_others_can_read(tmp_path, monkeypatch):
+    folder, told = new_run(tmp_path), []
+    monkeypatch.setattr(log, "log", lambda *line: told.append((line[-1], rows(tmp_path, Event))))
+    with folder.ledger(writable=True) as ledger:
+        monitor = Monitor(folder, ledger, report=print, deadline=0)
+        with pytest.raises(KeyboardInterrupt), ledger.transaction():
+            monitor.event("undone")
+            raise KeyboardInterrupt
+        with ledger.transaction():
+            monitor.event("done")
+    ((message, readable),) = told
+    assert message == readable[-1].message == "done"
 
 
 def test_an_old_engines_gate_starts_afresh_and_a_weak_champion_is_flagged(run_copy):

@@ -48,8 +48,11 @@ class Monitor:
         self._write_failed_at: float | None = None
 
     def event(self, message: str, level: Literal["info", "warning", "error"] = "info") -> None:
-        self._ledger.add_event(message, level)
-        log.log(logging.getLevelNamesMapping()[level.upper()], "%s", message)
+        """The log tells of a change only once the caller's transaction has stored it."""
+        severity = logging.getLevelNamesMapping()[level.upper()]
+        with self._ledger.transaction():
+            self._ledger.add_event(message, level)
+            self._ledger.once_committed(lambda: log.log(severity, "%s", message))
 
     def wait_for(self, reason: str) -> None:
         self._switch(Activity("waiting", reason))
