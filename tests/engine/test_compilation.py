@@ -1,7 +1,6 @@
 """The engine in fresh processes: from its cache, for other CPUs, and with bounds checked."""
 
 import os
-import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -53,13 +52,10 @@ def test_a_new_process_loads_the_cache(native):
     assert again.stderr == ""
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is x86's")
+@pytest.mark.skipif("+avx512f" not in jit.cpu()[2], reason="this CPU has nothing beyond AVX2")
 def test_an_avx2_cpu_plays_the_same(native, tmp_path):
     cpu = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"}
-    other = workout(FISHLADDER_CACHE_DIR=str(tmp_path), **cpu)
-    assert other.stdout == native.stdout
-    assert other.stderr.count("Compiling the engine") == 1
-    assert any(tmp_path.rglob("*.nbc"))
+    assert workout(FISHLADDER_CACHE_DIR=str(tmp_path), **cpu).stdout == native.stdout
 
 
 def test_generic_code_plays_the_same_with_bounds_checked_and_compiles_for_arm(native, tmp_path):
@@ -67,6 +63,8 @@ def test_generic_code_plays_the_same_with_bounds_checked_and_compiles_for_arm(na
     other = workout(FOR_ARM, FISHLADDER_CACHE_DIR=str(tmp_path), **cpu)
     assert other.stdout.startswith(native.stdout)
     assert "smull" in other.stdout  # NEON's widening multiply.
+    assert other.stderr.count("Compiling the engine") == 1
+    assert any(tmp_path.rglob("*.nbc"))
 
 
 def test_any_edit_to_the_sources_moves_the_cache(tmp_path, monkeypatch):

@@ -1,3 +1,4 @@
+import functools
 import itertools
 import random
 from dataclasses import dataclass
@@ -36,12 +37,18 @@ def finish(gate, play):
     return list(play_match(gate, itertools.count(), play))
 
 
+@functools.cache
+def first_equal(gate):
+    """Gates pass through the same scores, and the first to get there has worked out the LLR."""
+    return gate
+
+
 def promotion_rate(frequencies, bounds, gates):
     draws, promoted = random.Random(1), 0
     for _ in range(gates):
         gate = open_gate(bounds, 10_000)
         while not gate.is_over:
-            gate = gate.after(draws.choices(range(5), frequencies)[0])
+            gate = first_equal(gate.after(draws.choices(range(5), frequencies)[0]))
         promoted += verdict_of(gate) is Verdict.PROMOTED
     return promoted / gates
 
