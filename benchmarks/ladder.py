@@ -50,16 +50,20 @@ def champion_at(status: dict, minutes: float) -> int:
     return trained[-1]["parent"]
 
 
+def states_of(run: Path) -> Path:
+    folder = run.with_name(f"{run.name}-matches")
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
 def play(run: Path, book: Path, most_games: int) -> list[Played]:
     status, played = json.loads(fishladder("status", run, "--json")), []
-    states = run.with_name(f"{run.name}-matches")
-    states.mkdir(exist_ok=True)
     print("cpu_minutes,generation,opponent,games,elo,elo_error,our_ms,their_ms")
     for seed, (minutes, engine, games) in enumerate(RUNGS):
         if status["cpu_seconds"] < REACHED_SHARE * 60 * minutes:
             continue
         champion, wanted = champion_at(status, minutes), min(games, most_games)
-        state = states / f"{seed}-{champion}.json"
+        state = states_of(run) / f"{seed}-{champion}.json"
         own = f"--games={wanted}", f"--seed={seed}", f"--state={state}", f"--book={book}"
         match = json.loads(fishladder("match", f"{run}@{champion}", ENGINES[engine], *own, *RULES))
         counted = 2 * sum(match["ptnml"])  # An earlier call may have played more.
