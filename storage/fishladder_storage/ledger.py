@@ -81,10 +81,10 @@ class Ledger:
             yield
             return
         self.query(f"BEGIN {kind}")
-        self._on_commit = actions = []
+        self._on_commit = []
         with self._explained(), self._connection:
             yield
-        for action in actions:
+        for action in self._on_commit:
             action()
 
     def once_committed(self, action: Callable[[], None]) -> None:
