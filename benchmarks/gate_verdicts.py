@@ -1,6 +1,6 @@
 """Whether the verdicts of gates, which search a few hundred nodes, hold at 40 ms a move.
 
-Usage: gate_verdicts.py RUN --book FILE [--games 20] [--until GENERATION]
+Usage: gate_verdicts.py RUN --book FILE [--games 16] [--until GENERATION]
 One candidate's gain is too small to see in a few games, so those with the same verdict are pooled.
 """
 
@@ -20,7 +20,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("--book", type=Path, required=True)
-    parser.add_argument("--games", type=int, default=20, help="Of each candidate.")
+    parser.add_argument("--games", type=int, default=16, help="Of each candidate.")
     parser.add_argument("--until", type=int, help="The last generation to judge.")
     options = parser.parse_args()
     run, by_verdict = options.run.resolve(), defaultdict(list)

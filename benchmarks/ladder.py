@@ -23,8 +23,8 @@ ENGINES = {
 # CPU-minutes, opponent and games. Each match shares a player with an earlier one.
 RUNGS = [
     (10, ETHEREAL, 400),
-    (30, ETHEREAL, 60),
-    (30, NETLESS, 60),
+    (30, ETHEREAL, 150),
+    (30, NETLESS, 150),
     (120, NETLESS, 400),
     (120, STOCKFISH, 40),
     (2.5, ETHEREAL, 40),
