@@ -13,7 +13,7 @@ import numpy as np
 
 from fishladder_gating.pentanomial import estimate
 from fishladder_process import fishladder
-from ladder import RULES, states_of
+from ladder import timed_match
 
 
 def main() -> None:
@@ -24,16 +24,13 @@ def main() -> None:
     parser.add_argument("--until", type=int, help="The last generation to judge.")
     options = parser.parse_args()
     run, by_verdict = options.run.resolve(), defaultdict(list)
-    for candidate in json.loads(fishladder("status", run, "--json"))["generations"][
-        : options.until
-    ]:
+    status = json.loads(fishladder("status", run, "--json"))
+    for candidate in status["generations"][: options.until]:
         if candidate["verdict"] == "pending" or not candidate["sha256"]:
             continue
         number = candidate["number"]
         players = f"{run}@{number}", f"{run}@{candidate['parent']}"
-        state = states_of(run) / f"verdict-{number}.json"
-        own = f"--games={options.games}", f"--seed={number}", f"--state={state}"
-        match = json.loads(fishladder("match", *players, *own, f"--book={options.book}", *RULES))
+        match = timed_match(run, f"verdict-{number}", players, options.games, number, options.book)
         by_verdict[candidate["verdict"]].append(match["ptnml"])
     print("verdict,candidates,games,elo_over_parent,elo_error")
     for verdict, scores in by_verdict.items():

@@ -50,10 +50,14 @@ def champion_at(status: dict, minutes: float) -> int:
     return trained[-1]["parent"]
 
 
-def states_of(run: Path) -> Path:
-    folder = run.with_name(f"{run.name}-matches")
-    folder.mkdir(exist_ok=True)
-    return folder
+def timed_match(
+    run: Path, name: str, players: tuple[str, str], games: int, seed: int, book: Path
+) -> dict:
+    """Its score is kept beside the run under `name`, and a later call goes on from there."""
+    state = run.with_name(f"{run.name}-matches") / f"{name}.json"
+    state.parent.mkdir(exist_ok=True)
+    own = f"--games={games}", f"--seed={seed}", f"--state={state}", f"--book={book}"
+    return json.loads(fishladder("match", *players, *own, *RULES))
 
 
 def play(run: Path, book: Path, most_games: int) -> list[Played]:
@@ -63,9 +67,8 @@ def play(run: Path, book: Path, most_games: int) -> list[Played]:
         if status["cpu_seconds"] < REACHED_SHARE * 60 * minutes:
             continue
         champion, wanted = champion_at(status, minutes), min(games, most_games)
-        state = states_of(run) / f"{seed}-{champion}.json"
-        own = f"--games={wanted}", f"--seed={seed}", f"--state={state}", f"--book={book}"
-        match = json.loads(fishladder("match", f"{run}@{champion}", ENGINES[engine], *own, *RULES))
+        players = f"{run}@{champion}", ENGINES[engine]
+        match = timed_match(run, f"{seed}-{champion}", players, wanted, seed, book)
         counted = 2 * sum(match["ptnml"])  # An earlier call may have played more.
         elo = round(match["elo"]), round(match["elo_error"])
         times = (round(1000 * each["seconds"] / each["moves"], 1) for each in match["players"])
