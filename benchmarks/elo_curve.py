@@ -5,18 +5,17 @@ Each seed has a run in FOLDER. One that exists is measured as it is, unless --ti
 """
 
 import argparse
-import json
 import sys
 from pathlib import Path
 
-from fishladder_process import fishladder
+from fishladder_process import fishladder, report_of
 
 FIRST_MARK_SECONDS = 45
 
 
 def champions(run: Path) -> list[dict]:
     """The champion at each doubling of the run's CPU time, and the last one."""
-    status = json.loads(fishladder("status", run, "--json"))
+    status = report_of("status", run)
     promoted = [each for each in status["generations"] if each["verdict"] == "promoted"]
     chosen, mark = {}, FIRST_MARK_SECONDS
     while promoted and mark < 2 * status["cpu_seconds"]:
@@ -36,7 +35,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=2000, help="Scaled to equal time.")
     split = [*sys.argv, "--"].index("--")
     options, run_options = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
-    limits = f"--games={options.games}", f"--nodes={options.nodes}", "--equal-time", "--json"
+    limits = f"--games={options.games}", f"--nodes={options.nodes}", "--equal-time"
 
     print("seed,generation,arch,positions,cpu_minutes,elo,elo_error")
     for seed in options.seeds:
@@ -46,7 +45,7 @@ def main() -> None:
             fishladder("run", run, *call, *run_options)
         for champion in champions(run):
             player = f"{run}@{champion['number']}"
-            match = json.loads(fishladder("match", player, options.opponent, *limits))
+            match = report_of("match", player, options.opponent, *limits)
             about = (champion[key] for key in ("number", "arch", "positions"))
             minutes, elo = champion["cpu_seconds"] / 60, (match["elo"], match["elo_error"])
             print(seed, *about, f"{minutes:.1f}", *map(round, elo), sep=",", flush=True)

@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import json
 import tempfile
 import time
 from collections import defaultdict
@@ -13,7 +12,7 @@ import chess
 from fishladder_engine.games import play_game, random_opening, selfplay_games
 from fishladder_engine.limits import Adjudication, Limits
 from fishladder_engine.searcher import Searcher
-from fishladder_process import fishladder
+from fishladder_process import report_of
 from fishladder_services.players import resolve_own_player
 from sample_nets import trained_net
 from stockfish_speed import stockfish_meter
@@ -43,7 +42,7 @@ def selfplay_command(player, positions, seed):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "net").write_bytes(player.data)
         options = "--out", folder, "--nodes", 100, "--positions", positions, "--seed", seed
-        return json.loads(fishladder("selfplay", Path(folder, "net"), *options, "--json"))
+        return report_of("selfplay", Path(folder, "net"), *options)
 
 
 def main():

@@ -22,7 +22,7 @@ from pathlib import Path
 
 import psutil
 
-from fishladder_process import FISHLADDER, fishladder, outcome
+from fishladder_process import FISHLADDER, fishladder, outcome, report_of
 from fishladder_storage.files import is_intact
 from fishladder_storage.records import Generation, Unit
 from fishladder_storage.run_folder import RunFolder
@@ -221,8 +221,8 @@ class Trial:
         self.start(f"--generations={last}")
         assert self.run.process.wait() == 0, self.run.output
         assert "Traceback" not in (printed := self.printed + self.run.output), printed
-        report = fishladder("verify", self.folder.root, "--replay=5", "--workers=1", "--json")
-        assert len(json.loads(report)["replayed"]) == 5
+        report = report_of("verify", self.folder.root, "--replay=5", "--workers=1")
+        assert len(report["replayed"]) == 5
         return last
 
     def _bury(self) -> None:

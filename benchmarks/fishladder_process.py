@@ -1,5 +1,6 @@
-"""Starting fishladder as a user does, for the benchmarks of the service."""
+"""Starting fishladder as a user does, for the benchmarks and the tests."""
 
+import json
 import re
 import subprocess
 import sys
@@ -22,6 +23,10 @@ def fishladder(*arguments: object) -> str:
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def report_of(*arguments: object) -> dict:
+    return json.loads(fishladder(*arguments, "--json"))
 
 
 def outcome(run: Path) -> dict[str, list[object]]:

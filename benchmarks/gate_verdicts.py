@@ -5,14 +5,13 @@ One candidate's gain is too small to see in a few games, so those with the same 
 """
 
 import argparse
-import json
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
 from fishladder_gating.pentanomial import estimate
-from fishladder_process import fishladder
+from fishladder_process import report_of
 from ladder import timed_match
 
 
@@ -24,7 +23,7 @@ def main() -> None:
     parser.add_argument("--until", type=int, help="The last generation to judge.")
     options = parser.parse_args()
     run, by_verdict = options.run.resolve(), defaultdict(list)
-    status = json.loads(fishladder("status", run, "--json"))
+    status = report_of("status", run)
     for candidate in status["generations"][: options.until]:
         if candidate["verdict"] == "pending" or not candidate["sha256"]:
             continue

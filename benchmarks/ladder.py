@@ -5,12 +5,11 @@ Each match keeps its score beside the run, so a second call plays only what is m
 """
 
 import argparse
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from fishladder_gating.ratings import Rating, RatingMatch, fit_ratings
-from fishladder_process import fishladder
+from fishladder_process import report_of
 
 ETHEREAL, TOGA, STOCKFISH = "Ethereal 12", "Toga II 3.0", "Stockfish 15.1"
 NETLESS = "Stockfish 15.1 without its net"
@@ -32,7 +31,7 @@ RUNGS = [
     (960, STOCKFISH, 400),
 ]
 REACHED_SHARE = 0.85  # Of a budget: a run does not count Ray's daemons, or an idle core.
-RULES = "--movetime=40", "--resign=700,6", "--json"
+RULES = "--movetime=40", "--resign=700,6"
 
 
 @dataclass(frozen=True)
@@ -57,11 +56,11 @@ def timed_match(
     state = run.with_name(f"{run.name}-matches") / f"{name}.json"
     state.parent.mkdir(exist_ok=True)
     own = f"--games={games}", f"--seed={seed}", f"--state={state}", f"--book={book}"
-    return json.loads(fishladder("match", *players, *own, *RULES))
+    return report_of("match", *players, *own, *RULES)
 
 
 def play(run: Path, book: Path, most_games: int) -> list[Played]:
-    status, played = json.loads(fishladder("status", run, "--json")), []
+    status, played = report_of("status", run), []
     print("cpu_minutes,generation,opponent,games,elo,elo_error,our_ms,their_ms")
     for seed, (minutes, engine, games) in enumerate(RUNGS):
         if status["cpu_seconds"] < REACHED_SHARE * 60 * minutes:

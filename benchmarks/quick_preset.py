@@ -4,7 +4,6 @@ uv run python benchmarks/quick_preset.py [--seed N]
 """
 
 import argparse
-import json
 import os
 import tempfile
 import time
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from fishladder_process import family_memory, fishladder, started
+from fishladder_process import family_memory, report_of, started
 
 
 def main() -> None:
@@ -29,13 +28,13 @@ def main() -> None:
                 peak = max(peak, family_memory(process))
                 time.sleep(1)
         seconds = time.monotonic() - began
-        status = json.loads(fishladder("status", run, "--json"))
+        status = report_of("status", run)
         verdicts = [generation["verdict"] for generation in status["generations"]]
         print(f"seed {seed}, load {load:.1f} before the start, exit status {process.returncode}")
         print(f"{seconds:.0f} s, {status['cpu_seconds']:.0f} CPU-s, peak {peak / 1e9:.2f} GB")
         print(f"{verdicts.count('promoted')} promotions: {' '.join(verdicts)}")
         for limit in ("--nodes=2000", "--movetime=2"):
-            match = json.loads(fishladder("match", run, f"{run}@0", "--games=400", limit, "--json"))
+            match = report_of("match", run, f"{run}@0", "--games=400", limit)
             print(f"against generation 0, {limit}: {match['elo']:+.0f} ± {match['elo_error']:.0f}")
 
 

@@ -4,11 +4,11 @@ import json
 import re
 import signal
 import subprocess
-import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from fishladder_process import FISHLADDER, report_of
 from fishladder_services.loop.request import Request
 from fishladder_services.web.access import Exposure
 from fishladder_services.web.server import listen, serving
@@ -16,7 +16,6 @@ from fishladder_storage.files import file_sha256
 from fishladder_storage.run_folder import RunFolder
 from waiting import wait_until
 
-FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
 # Two seconds of games make a net that scores about 80% against a random one.
 TINY = {
     "preset": "quick",
@@ -48,7 +47,7 @@ def fishladder(*arguments, check=True, **keywords):
 
 
 def status_of(folder):
-    return json.loads(fishladder("status", folder, "--json").stdout)
+    return report_of("status", folder)
 
 
 class Background:
@@ -113,10 +112,3 @@ def bearer(token_file):
 def contents(folder, pattern="*"):
     files = (path for path in folder.rglob(pattern) if path.is_file())
     return {path.relative_to(folder): file_sha256(path) for path in files}
-
-
-def outcome(folder):
-    """All that must be the same in two runs with the same settings."""
-    keys = "number", "parent", "sha256", "verdict", "ptnml", "llr", "rating", "positions"
-    generations = [[each[key] for key in keys] for each in status_of(folder)["generations"]]
-    return generations, contents(folder, "*.parquet")

@@ -1,8 +1,6 @@
 import random
 import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import chess
 import chess.engine
@@ -12,9 +10,8 @@ from chess_samples import random_game, random_player
 from fishladder_engine.player import MATERIAL
 from fishladder_engine.searcher import Searcher
 from fishladder_engine.uci import Session
+from fishladder_process import FISHLADDER
 from fishladder_services.players import resolve_own_player
-
-FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
 
 
 def talk(*commands, player=MATERIAL):

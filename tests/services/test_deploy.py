@@ -13,9 +13,10 @@ import httpx2
 import pytest
 
 from fishladder_engine.bench import signature
+from fishladder_process import FISHLADDER, outcome
 from fishladder_storage.files import sha256
 from fishladder_workers.ray_environment import QUIET
-from running import FISHLADDER, Background, bearer, fishladder, outcome, served
+from running import Background, bearer, fishladder, served
 from waiting import wait_until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

@@ -11,6 +11,7 @@ import pytest
 from fishladder_engine.arch import Arch
 from fishladder_engine.netfile import random_net
 from fishladder_gating.sprt import UPPER_LLR, Bounds
+from fishladder_process import outcome
 from fishladder_services.cli import execute
 from fishladder_services.loop import learning
 from fishladder_services.loop.monitor import Monitor
@@ -28,7 +29,6 @@ from running import (
     fishladder,
     new_run,
     options,
-    outcome,
     status_of,
 )
 from waiting import is_alive, wait_until

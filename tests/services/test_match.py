@@ -2,16 +2,15 @@ import json
 import shlex
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from fishladder_process import FISHLADDER
 from fishladder_workers.pool import Pool
 from match_checks import assert_nothing_survives, fake_engine, pids_in, replay
 from waiting import wait_until
 
-FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
 QUICK = "--nodes 200 --workers 1"
 
 

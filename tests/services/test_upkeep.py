@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fishladder_engine.bench import signature
+from fishladder_process import outcome
 from fishladder_services.loop import selfplay
 from fishladder_services.loop.window import first_unit_ever_needed, window_of
 from fishladder_services.players import resolve_own_player
@@ -21,7 +22,7 @@ from fishladder_storage.ledger import Ledger
 from fishladder_storage.records import Event, Unit
 from fishladder_storage.run_folder import RunFolder
 from fishladder_storage.shards import read_shard, rows_digest
-from running import TINY, contents, new_run, outcome
+from running import TINY, contents, new_run
 
 STORED_RUNS = sorted((Path(__file__).parents[1] / "stored_runs").iterdir())
 
@@ -107,8 +108,8 @@ def test_pruning_changes_no_later_result(run, run_copy, tmp_path):
     run("run copy --generations 4 --workers 2 --port 0")
     printed = run("run pruned --generations 4 --workers 5 --port 0 --set storage.budget_gb=1e-6")
     assert "over storage.budget_gb" in printed.err
-    (generations, shards), (same, fewer) = outcome(run_copy), outcome(tmp_path / "pruned")
-    assert generations == same
+    assert outcome(run_copy)["generations"] == outcome(tmp_path / "pruned")["generations"]
+    shards, fewer = contents(run_copy, "*.parquet"), contents(tmp_path / "pruned", "*.parquet")
     assert fewer.items() < shards.items()
     assert int(min(fewer).stem) > planned["first_kept_unit"]
     assert contents(run_copy, "nets/*") == contents(tmp_path / "pruned", "nets/*")
