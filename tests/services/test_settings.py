@@ -141,10 +141,10 @@ def test_plateaus_deepen_the_games_and_never_loosen_the_gate(preset):
 def test_an_adapted_setting_holds_until_a_later_stage_sets_it():
     standard = new_settings({}, {})
     adapted = with_stage(standard, 3_000_000, plateau_changes(standard, 3_000_000))
-    before, during, after = (settings_at(adapted, at * 10**6) for at in (2.5, 20, 150))
+    before, during, after = (settings_at(adapted, at * 10**6) for at in (2.5, 20, 600))
     assert during.selfplay.nodes == 2 * before.selfplay.nodes
     assert settings_at(adapted, 3_000_000).gate.bounds == (0, 30)
-    assert after == settings_at(standard, 150_000_000)
+    assert after == settings_at(standard, 600_000_000)
 
 
 def test_a_trained_start_joins_the_schedule_late():
