@@ -8,7 +8,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from fishladder_process import FISHLADDER, report_of
+from fishladder_process import FISHLADDER
 from fishladder_services.loop.request import Request
 from fishladder_services.web.access import Exposure
 from fishladder_services.web.server import listen, serving
@@ -47,7 +47,7 @@ def fishladder(*arguments, check=True, **keywords):
 
 
 def status_of(folder):
-    return report_of("status", folder)
+    return json.loads(fishladder("status", folder, "--json").stdout)
 
 
 class Background:
