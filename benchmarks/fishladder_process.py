@@ -18,15 +18,17 @@ from fishladder_storage.run_folder import RunFolder
 FISHLADDER = str(Path(sys.executable).with_name("fishladder"))
 
 
-def fishladder(*arguments: object) -> str:
+def fishladder(
+    *arguments: object, check: bool = True, timeout: float | None = None
+) -> subprocess.CompletedProcess[str]:
     command = [FISHLADDER, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
 
 
-def report_of(*arguments: object) -> dict:
-    return json.loads(fishladder(*arguments, "--json"))
+def report_of(*arguments: object, timeout: float | None = None) -> dict:
+    return json.loads(fishladder(*arguments, "--json", timeout=timeout).stdout)
 
 
 def outcome(run: Path) -> dict[str, list[object]]:

@@ -6,9 +6,10 @@ import signal
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from fishladder_process import FISHLADDER
+import fishladder_process
 from fishladder_services.loop.request import Request
 from fishladder_services.web.access import Exposure
 from fishladder_services.web.server import listen, serving
@@ -33,21 +34,14 @@ TINY = {
     "rating.nodes": 100,
     "rating.pairs": 12,
 }
+_HUNG_SECONDS = 600
+
+fishladder = partial(fishladder_process.fishladder, timeout=_HUNG_SECONDS)
+status_of = partial(fishladder_process.report_of, "status", timeout=_HUNG_SECONDS)
 
 
 def options(settings):
     return [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
-
-
-def fishladder(*arguments, check=True, **keywords):
-    command = [FISHLADDER, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **keywords)
-    assert not check or done.returncode == 0, done.stderr
-    return done
-
-
-def status_of(folder):
-    return json.loads(fishladder("status", folder, "--json").stdout)
 
 
 class Background:
@@ -55,7 +49,7 @@ class Background:
 
     def __init__(self, *arguments, prefix=(), **keywords):
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
-        command = [*prefix, FISHLADDER, *map(str, arguments)]
+        command = [*prefix, fishladder_process.FISHLADDER, *map(str, arguments)]
         self.process = subprocess.Popen(command, stdout=self._log, stderr=self._log, **keywords)
 
     def __enter__(self):
