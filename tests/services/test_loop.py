@@ -9,6 +9,7 @@ import pyarrow.parquet
 import pytest
 
 from fishladder_engine.arch import Arch
+from fishladder_engine.errors import FishladderError
 from fishladder_engine.netfile import random_net
 from fishladder_gating.sprt import UPPER_LLR, Bounds
 from fishladder_process import outcome
@@ -219,6 +220,20 @@ def test_an_old_engines_gate_starts_afresh_and_a_weak_champion_is_flagged(run_co
     done = fishladder("run", run_copy, "--generations=4", "--workers=2", "--port=0")
     assert "Warning   generation 4 is weaker than its ancestor 1" in done.stdout
     assert "The anchor uci:false is skipped" in done.stderr
+
+
+def test_a_resumed_run_knows_how_long_its_training_will_take(run_copy, monkeypatch):
+    begin, expected = Monitor.begin, []
+
+    def stop_at_training(monitor, state, task, progress=None, seconds=None):
+        if state == "training":
+            expected.append(seconds)
+            raise FishladderError("seen enough")
+        begin(monitor, state, task, progress, seconds)
+
+    monkeypatch.setattr(Monitor, "begin", stop_at_training)
+    assert execute(["run", str(run_copy), "--workers=2", "--port=0"]) == 1
+    assert expected[0] > 0
 
 
 def test_a_rollback_resets_the_trainer_and_divergence_spares_the_champion(run_copy, monkeypatch):

@@ -51,7 +51,6 @@ class Learner:
         self._devices = DeviceChooser(run)
         self._host = TrainerHost(run)
         watch_for_late_units(run.pool)
-        self._seconds_a_sample: float | None = None
         self._failures_in_a_row = 0
 
     def make_candidate(self) -> None:
@@ -116,11 +115,11 @@ class Learner:
         lesson = _Lesson(number, window, recipe, placement)
         seconds = _COMPILE_SECONDS + lesson.samples * arch.width * _SLOW_SECONDS_A_WEIGHT
         job = self._host.submit(_fit, window.units, recipe, weights, on=placement, seconds=seconds)
-        started = time.monotonic()
+        started, pace = time.monotonic(), run.ledger.fact("training_seconds_a_sample")
         run.monitor.begin(
             "training",
             f"training {arch} on {window.positions:,} positions",
-            seconds=self._seconds_a_sample and self._seconds_a_sample * lesson.samples,
+            seconds=pace and pace * lesson.samples,
         )
         try:
             while not job.done() and next(meanwhile, None):
@@ -131,8 +130,7 @@ class Learner:
         else:
             self._failures_in_a_row = 0
             self._host.note_success()
-            self._seconds_a_sample = (time.monotonic() - started) / lesson.samples
-            _record_candidate(run, lesson, trained)
+            _record_candidate(run, lesson, trained, time.monotonic() - started)
         finally:
             run.pool.cancel(job)
 
@@ -166,7 +164,7 @@ def _starting_weights(run: Run) -> bytes | None:
     return chosen.data if chosen.arch else None
 
 
-def _record_candidate(run: Run, lesson: _Lesson, trained: Trained) -> None:
+def _record_candidate(run: Run, lesson: _Lesson, trained: Trained, seconds: float) -> None:
     ledger, window, checkpoint = run.ledger, lesson.window, sha256(trained.checkpoint)
     digest = run.folder.store_net(trained.net)
     run.folder.store(run.folder.checkpoint(checkpoint), trained.checkpoint)
@@ -186,6 +184,7 @@ def _record_candidate(run: Run, lesson: _Lesson, trained: Trained) -> None:
         )
         ledger.save(candidate, training)
         ledger.set_fact("weights", {"checkpoint": checkpoint})
+        ledger.set_fact("training_seconds_a_sample", seconds / lesson.samples)
         ledger.add_to_facts(training_cpu_seconds=trained.cpu_seconds)
         run.monitor.event(
             f"Generation {candidate.number} trained: {candidate.arch}, "
