@@ -1,14 +1,11 @@
 """One sample, forwards through the quantised net and backwards with straight-through gradients."""
 
-import numpy as np
 
 from fishladder_engine import features
 from fishladder_engine.arch import PLANES
 from fishladder_engine.toolkit.bits import (
     floats_at,
-    int8s_at,
     int16s_at,
-    int32s_at,
     int64s_at,
     popcount,
     squares,
@@ -27,6 +24,7 @@ from fishladder_engine.toolkit.vectors import (
     where_between,
 )
 from fishladder_trainer import rules
+from fishladder_trainer.cpu.row_sums import note_uses
 from fishladder_trainer.cpu.state import Model, Scratch, Task
 from fishladder_trainer.layout import BIAS_ROW, SHARED_ROWS
 from fishladder_trainer.rules import (
@@ -107,7 +105,7 @@ def _forward(model: Model, scratch: Scratch, bucket: int) -> None:
 
 
 @inline
-def _backward(model: Model, scratch: Scratch, bucket: int, chunk: int) -> None:
+def _backward(model: Model, scratch: Scratch, bucket: int, chunk: int, place: int) -> None:
     dense, units, slopes = floats_at(model.dense.rounded_at), scratch.units, scratch.slopes
     gradient = floats_at(model.dense.gradients_at + 4 * chunk * model.dense.size)
     for number in range(model.layer_count - 1, -1, -1):
@@ -126,39 +124,19 @@ def _backward(model: Model, scratch: Scratch, bucket: int, chunk: int) -> None:
                 store(gradient, row + i, load(gradient, row + i) + load(units, i) * slope)
         for i in range(start, end, WORDS):
             store(slopes, i, where_between(load(units, i), 0, 1 - 0.5 / model.one, load(slopes, i)))
+    at = 2 * place * model.width
     for i in range(0, 2 * model.width, WORDS):
         scaled = load(slopes, i) * GRADIENT_SCALE
         if model.layer_count == 1:
             scaled = scaled * load_floats(scratch.sums, i) * (2 / model.one)
-        store(scratch.gradient, i, rounded(clamp(scaled, -GRADIENT_LIMIT, GRADIENT_LIMIT)))
-
-
-@inline
-def _scatter(model: Model, scratch: Scratch) -> None:
-    """Only a bucket's own rows get the gradient here. The shared rows get their sum later."""
-    table = int32s_at(model.table.gradients_at + 4 * scratch.thread * model.table.size)
-    touched, width = int8s_at(model.touched_at + scratch.thread * model.rows), model.width
-    for seat in range(2):
-        for number in range(scratch.piece_count):
-            touched[scratch.bucket_rows[seat] + scratch.planes[seat, number]] = np.int8(1)
-        for i in range(0, width, 2 * WORDS):
-            low = load(scratch.gradient, seat * width + i)
-            high = load(scratch.gradient, seat * width + i + WORDS)
-            start = scratch.bucket_rows[seat] * width + i
-            for number in range(scratch.piece_count + 1):
-                is_bias = number == scratch.piece_count
-                at = (
-                    BIAS_ROW * width + i
-                    if is_bias
-                    else start + scratch.planes[seat, number & 31] * width
-                )
-                store(table, at, load(table, at) + low)
-                store(table, at + WORDS, load(table, at + WORDS) + high)
+        scaled = rounded(clamp(scaled, -GRADIENT_LIMIT, GRADIENT_LIMIT))
+        store(scratch.user_gradients, at + i, scaled)
 
 
 @jit
-def propagate(model: Model, task: Task, scratch: Scratch, drawn: int, chunk: int) -> Float:
+def propagate(model: Model, task: Task, scratch: Scratch, chunk: int, place: int) -> Float:
     """Returns the loss. The outputs stay in `scratch.units`, after the last layer's inputs."""
+    drawn = scratch.drawn[place]
     sample = int64s_at(task.samples_at + 8 * SAMPLE_WORDS * (drawn >> 1))
     fields = sample[3]
     mirrored = 7 * (drawn & fields >> MAY_MIRROR_BIT & 1)
@@ -176,6 +154,7 @@ def propagate(model: Model, task: Task, scratch: Scratch, drawn: int, chunk: int
         )
         loss += entropy
     if task.rates_at:
-        _backward(model, scratch, bucket, chunk)
-        _scatter(model, scratch)
+        _backward(model, scratch, bucket, chunk, place)
+        for seat in range(2):
+            note_uses(scratch, seat, 2 * place + seat)
     return loss

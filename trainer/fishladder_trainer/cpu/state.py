@@ -4,12 +4,16 @@ from typing import Annotated
 
 import numpy as np
 
-from fishladder_engine.arch import MAX_WIDTH
+from fishladder_engine.arch import MAX_WIDTH, PLANES
 from fishladder_engine.toolkit.records import Array
+from fishladder_trainer.layout import SHARED_ROWS
 from fishladder_trainer.settings import BATCH_STEP
 
 CHUNK = BATCH_STEP  # Each chunk of a batch sums its dense gradient apart, whoever computes it.
 MAX_UNITS = 2 * MAX_WIDTH + 128
+MAX_ROWS = SHARED_ROWS + 64 * PLANES
+BLANK_USER = 2 * CHUNK  # Follows the two accumulators of each sample, and has no gradient.
+MAX_USES = 33 * (BLANK_USER + 1)  # A row for each piece, and the bias.
 
 
 class Layer:
@@ -75,5 +79,11 @@ class Scratch:
     sums: Annotated[Array, np.int16, 2 * MAX_WIDTH]
     units: Annotated[Array, np.float32, MAX_UNITS]
     slopes: Annotated[Array, np.float32, MAX_UNITS]
-    gradient: Annotated[Array, np.int32, 2 * MAX_WIDTH]
+    gradient: Annotated[Array, np.int32, MAX_WIDTH]
     row_gradient: Annotated[Array, np.int32, MAX_WIDTH]
+    use_count: int
+    uses: Annotated[Array, np.int32, MAX_USES]
+    sorted_users: Annotated[Array, np.int32, MAX_USES]
+    used_rows: Annotated[Array, np.int32, MAX_USES]
+    row_ends: Annotated[Array, np.int32, MAX_ROWS]  # In `sorted_users`; 0 between chunks.
+    user_gradients: Annotated[Array, np.int16, (BLANK_USER + 1) * MAX_WIDTH]  # [user][width]

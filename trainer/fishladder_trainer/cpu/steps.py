@@ -18,6 +18,7 @@ from fishladder_engine.toolkit.jit import entry, inline, jit
 from fishladder_engine.toolkit.vectors import WORDS, floats, ints, load, store
 from fishladder_trainer import rules
 from fishladder_trainer.cpu.propagate import propagate
+from fishladder_trainer.cpu.row_sums import sum_rows
 from fishladder_trainer.cpu.state import CHUNK, Model, Scratch, Task
 from fishladder_trainer.devices import NO_SHUFFLE
 from fishladder_trainer.layout import BIAS_ROW, SHARED_ROWS
@@ -40,7 +41,8 @@ def _run_chunk(model: Model, task: Task, scratch: Scratch, start: int, chunk: in
     for number in range(count):
         ahead = scratch.drawn[min(number + LOOKAHEAD, count - 1)] >> 1
         prefetch(int64s_at(task.samples_at), SAMPLE_WORDS * ahead)
-        loss += propagate(model, task, scratch, scratch.drawn[number], chunk)
+        loss += propagate(model, task, scratch, chunk, number)
+    sum_rows(model, scratch)
     floats_at(task.losses_at)[start // CHUNK] = loss
 
 
