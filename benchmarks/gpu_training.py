@@ -39,7 +39,7 @@ SPAWN = multiprocessing.get_context("spawn")
 
 
 def write_shard(player, number, folder):
-    shard = play_unit(player, SelfplayUnit(number, 1, UNIT, 100)).shard
+    shard = play_unit(player, SelfplayUnit(number, 1, UNIT, 30)).shard
     (folder / f"{number:05}.parquet").write_bytes(shard)
 
 
