@@ -150,13 +150,25 @@ def test_an_adapted_setting_holds_until_a_later_stage_sets_it():
 def test_a_trained_start_joins_the_schedule_late():
     standard, arch = new_settings({}, {}), Arch.parse("king1-128")
     joined = new_settings({}, {"gate.nodes": 7}, arch)
-    assert joined.train == settings_at(standard, 16_000_000).train
+    gentle = settings_at(joined, 15_999_999).train
+    assert (gentle.learning_rate, gentle.window, gentle.max_epochs) == (0.0003, 1, 1)
+    assert settings_at(joined, 16_000_000).train == settings_at(standard, 16_000_000).train
     assert round_positions(joined.selfplay, 0) == 2_240_000
     later = settings_at(joined, 50_000_000 - 16_000_000)
     assert (later.gate.max_pairs, later.train.arch, later.gate.nodes) == (3000, "king1-128", 7)
     own = new_settings(STAGED, {}, arch)
     assert own.schedule == new_settings(STAGED, {}).schedule
     assert own.train.learning_rate == standard.train.learning_rate
+
+
+@pytest.mark.parametrize("preset", ["quick", "standard", "long"])
+@pytest.mark.parametrize("width", [32, 64, 128, 256, 512, 1024])
+def test_a_named_rate_holds_from_any_trained_start(preset, width):
+    changes = {"preset": preset, "train.learning_rate": 0.02}
+    joined = new_settings({}, changes, Arch("piece", width))
+    starts = [0, *(stage.from_positions for stage in joined.schedule)]
+    assert {settings_at(joined, start).train.learning_rate for start in starts} == {0.02}
+    assert settings_at(joined, 10**10).train.max_epochs > 1
 
 
 def test_no_free_text_can_be_set_over_http():

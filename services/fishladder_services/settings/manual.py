@@ -37,7 +37,8 @@ gate.bounds = [0, 20]
 
 A run that starts from a trained net keeps that net's architecture, unless you set `train.arch`.
 It joins the preset's schedule at the last stage whose nets are no wider, since the earlier ones
-would make it forget.
+would make it forget. For the same reason, until it has played as many positions as it skipped, it
+trains at a tenth of that stage's learning rate, for one epoch of all its positions.
 
 **On a plateau**, when `gate.patience` candidates in a row have not been promoted, the run adds a
 stage of its own, and says so in its log, on the dashboard and in `status`. `selfplay.nodes` (up to

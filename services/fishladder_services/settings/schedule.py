@@ -4,7 +4,9 @@ import hashlib
 import math
 
 from fishladder_engine.arch import Arch
-from fishladder_services.settings.model import Selfplay, Settings, flatten, nest
+from fishladder_services.settings.model import Selfplay, Settings, Stage, flatten, nest
+
+_GENTLE_RATE_DIVISOR = 10
 
 
 def settings_at(settings: Settings, positions: int) -> Settings:
@@ -17,20 +19,33 @@ def settings_at(settings: Settings, positions: int) -> Settings:
 
 
 def joined_late(settings: Settings, arch: Arch) -> Settings:
-    """The schedule from the last stage whose nets are no wider than `arch`."""
+    """The schedule from the last stage whose nets are no wider than `arch`.
+
+    The run lacks the positions that it skips. Until it has as many, it trains gently, or the net
+    would trade what it knows for the noise of a few games.
+    """
     skipped = 0
     for stage in settings.schedule:
         if Arch.parse(settings_at(settings, stage.from_positions).train.arch).width <= arch.width:
             skipped = stage.from_positions
-    first = settings_at(settings, skipped)
-    least = {"min_positions": round_positions(first.selfplay, skipped)}
-    later = tuple(
+    if not skipped:
+        return settings
+    joined = settings_at(settings, skipped)
+    usual = flatten(joined.model_dump())
+    gentle = {
+        "train.learning_rate": round(joined.train.learning_rate / _GENTLE_RATE_DIVISOR, 9),
+        "train.window": 1.0,
+        "train.max_epochs": 1.0,
+    }
+    caught_up = Stage(from_positions=skipped, **{key: usual[key] for key in gentle})
+    later = (
         stage.model_copy(update={"from_positions": stage.from_positions - skipped})
         for stage in settings.schedule
         if stage.from_positions > skipped
     )
-    selfplay = first.selfplay.model_copy(update=least)
-    return first.model_copy(update={"selfplay": selfplay, "schedule": later})
+    least = round_positions(joined.selfplay, skipped)
+    changes = gentle | {"selfplay.min_positions": least, "schedule": (caught_up, *later)}
+    return Settings.model_validate(nest(usual | changes))
 
 
 def round_positions(selfplay: Selfplay, positions_before: int) -> int:
