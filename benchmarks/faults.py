@@ -203,9 +203,9 @@ class Trial:
         node = stranger.join(PYTHONPATH=os.environ["TMPDIR"])
         self.run.wait_for(r"Node node4 .* is refused: its fishladder version is 99", mark)
         self._await_a_generation("beside a refused node", 1)
-        with self.folder.ledger() as ledger:
-            tasks = [w["tasks"] for w in ledger.fact("workers") if w["name"].startswith("node4")]
-        assert tasks == [1], "a refused node does nothing but say what it is"
+        # The tally is published once a second, and a generation can be quicker.
+        tasks = self._await(lambda: self._tasks_on("node4"), "the refused node's tally")
+        assert tasks == [1], f"a refused node only says what it is, but did {tasks} tasks"
         node.kill_family()
 
     def finish(self) -> int:
@@ -265,6 +265,10 @@ class Trial:
             return wait_until(check, what)
         except TimeoutError as error:
             raise TimeoutError(f"{error}:\n{self.run.output}") from None
+
+    def _tasks_on(self, node: str) -> list[int]:
+        with self.folder.ledger() as ledger:
+            return [w["tasks"] for w in ledger.fact("workers") if w["name"].startswith(node)]
 
     def _generations(self) -> int:
         with self.folder.ledger() as ledger:
