@@ -52,7 +52,7 @@ class TimingPool(Pool):
 
     def in_order(
         self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
-    ) -> Generator[Any, None, None]:
+    ) -> Generator[Any]:
         calls = ((function, *each) for each in arguments)
         for value, seconds in super().in_order(with_search_seconds, calls):
             self.search_seconds += seconds

@@ -3,14 +3,11 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import psutil
 
-T = TypeVar("T")
 
-
-def wait_until(condition: Callable[[], T], what: str = "a condition", seconds: float = 300) -> T:
+def wait_until[T](condition: Callable[[], T], what: str = "a condition", seconds: float = 300) -> T:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:

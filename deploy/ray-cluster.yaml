@@ -17,7 +17,7 @@ file_mounts:
   ~/fishladder/ray.env: deploy/ray.env
   ~/.fishladder-ray-token: ~/.fishladder-ray-token
 setup_commands:
-  - python3 -m venv ~/fishladder/venv
+  - python3.14 -m venv ~/fishladder/venv
   - ~/fishladder/venv/bin/pip install ~/fishladder/dist/*.whl
   # The launcher expects `ray` in every login shell.
   - grep -q fishladder/ray.env ~/.profile || echo 'PATH=~/fishladder/venv/bin:$PATH; set -a; . ~/fishladder/ray.env; set +a' >> ~/.profile

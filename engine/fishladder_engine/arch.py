@@ -25,7 +25,7 @@ class Arch:
     wdl: bool = False
 
     @classmethod
-    def parse(cls, text: str) -> "Arch":
+    def parse(cls, text: str) -> Arch:
         match = _SPELLING.fullmatch(text.strip().lower())
         if not match:
             raise InputError(

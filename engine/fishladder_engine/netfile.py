@@ -69,7 +69,7 @@ class Net:
         return pack_tensors("net", NET_VERSION, self.arch, self.tensors)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Net":
+    def from_bytes(cls, data: bytes) -> Net:
         if len(data) > MAX_NET_BYTES:
             raise InputError(f"it is larger than {MAX_NET_BYTES // 10**6} MB")
         return cls(*unpack_tensors("net", NET_VERSION, data))
@@ -89,7 +89,7 @@ def describe(data: bytes) -> dict[str, Any]:
         about = json.loads(header["__metadata__"]["fishladder"])
         fields = {"kind": str, "version": int, "arch": str, "sha256": str}
         return {name: kind(about[name]) for name, kind in fields.items()}
-    except (ValueError, KeyError, TypeError, RecursionError, OverflowError):
+    except ValueError, KeyError, TypeError, RecursionError, OverflowError:
         raise InputError("it has no fishladder header") from None
 
 
@@ -101,7 +101,7 @@ def unpack_tensors(kind: str, version: int, data: bytes) -> tuple[Arch, Tensors]
         raise InputError(f"its format is version {about['version']}: upgrade fishladder")
     try:
         tensors = safetensors.numpy.load(data)
-    except (safetensors.SafetensorError, KeyError):
+    except safetensors.SafetensorError, KeyError:
         raise InputError("it is cut short or damaged") from None
     if _digest(tensors) != about["sha256"]:
         raise InputError("it is damaged: the weights do not match their checksum")

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import chess
 
@@ -19,9 +19,7 @@ class ScoredPair(Protocol):
         """What the first player scored in the two games, from 0 to 4."""
 
 
-PairT = TypeVar("PairT", bound=ScoredPair)
-
-PlayPairs = Callable[[Iterator[chess.Board], Callable[[], int]], Generator[PairT, None, None]]
+type PlayPairs[PairT] = Callable[[Iterator[chess.Board], Callable[[], int]], Generator[PairT]]
 """Plays one pair for each opening and yields them in the openings' order, however they finish.
 
 Its second argument tells, at any moment, how many more pairs are all but sure to be counted:
@@ -53,7 +51,7 @@ class Match:
     def is_over(self) -> bool:
         return self.result is not None or self.pairs >= self.max_pairs
 
-    def after(self, half_points: int) -> "Match":
+    def after(self, half_points: int) -> Match:
         """The match with its next pair counted. Once it is over, nothing changes it."""
         if self.is_over:
             return self
@@ -66,9 +64,9 @@ class Match:
         return min(left, self.bounds.pairs_to_nearest_decision(self.llr))
 
 
-def play_match(
+def play_match[PairT: ScoredPair](
     match: Match, openings: Iterable[chess.Board], play: PlayPairs[PairT]
-) -> Generator[tuple[PairT, Match], None, None]:
+) -> Generator[tuple[PairT, Match]]:
     """Run or resume `match`, yielding each pair with the match as it stands after that pair.
 
     To resume, pass any `Match` that was yielded (its `ptnml` is all the state there is) and the

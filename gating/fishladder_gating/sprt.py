@@ -31,7 +31,7 @@ class Bounds:
     high: float
 
     @classmethod
-    def parse(cls, text: str) -> "Bounds":
+    def parse(cls, text: str) -> Bounds:
         try:
             low, high = map(float, text.strip("[]<>() ").split(","))
         except ValueError:

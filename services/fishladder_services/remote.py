@@ -84,7 +84,7 @@ class RemoteRun:
     @contextmanager
     def _request(
         self, method: str, path: str, headers: Mapping[str, str] = {}, **options: Any
-    ) -> Iterator["Response"]:
+    ) -> Iterator[Response]:
         import httpx2
 
         token = os.environ.get("FISHLADDER_TOKEN", "").strip()
@@ -103,7 +103,7 @@ class RemoteRun:
         except httpx2.HTTPError as error:
             raise Unavailable(f"no answer from {self._url}: {error}") from error
 
-    def _refusal(self, response: "Response") -> FishladderError:
+    def _refusal(self, response: Response) -> FishladderError:
         code, detail = response.status_code, response.reason_phrase
         if response.is_redirect:
             return InputError(f"{self._url} has moved to {response.headers.get('Location')}")

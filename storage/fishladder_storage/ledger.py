@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from pydantic_core import from_json
 
@@ -20,7 +20,6 @@ _BUSY_SECONDS = 30
 _EVENTS_KEPT = 100_000
 _NO_ROOM = "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"
 
-R = TypeVar("R", bound=Record)
 
 sqlite3.register_converter("JSON", from_json)  # Several times as fast as `json.loads`.
 sqlite3.register_converter("BOOLEAN", lambda digit: digit != b"0")
@@ -99,11 +98,11 @@ class Ledger:
         rows = self.query(sql, *parameters)
         return rows[0][0] if rows else None
 
-    def all(self, kind: type[R], clauses: str = "", *parameters: object) -> list[R]:
+    def all[R: Record](self, kind: type[R], clauses: str = "", *parameters: object) -> list[R]:
         rows = self.query(f"SELECT * FROM {kind.table} {clauses}", *parameters)
         return [kind(*row) for row in rows]
 
-    def first(self, kind: type[R], clauses: str, *parameters: object) -> R | None:
+    def first[R: Record](self, kind: type[R], clauses: str, *parameters: object) -> R | None:
         return next(iter(self.all(kind, f"{clauses} LIMIT 1", *parameters)), None)
 
     def save(self, *records: Record) -> None:

@@ -17,7 +17,7 @@ def evaluations(player, boards):
 
 
 def boards_of(columns):
-    return map(board_of, columns["occupancy"], columns["pieces"], columns["turn"])
+    return map(board_of, columns["occupancy"], columns["pieces"], columns["turn"], strict=True)
 
 
 def test_the_tuners_model_is_the_engines_evaluation():

@@ -44,13 +44,13 @@ class Device(Protocol):
     def measure(self, samples: Samples) -> float:
         """The summed loss, without learning."""
 
-    def weights(self) -> "Weights": ...
+    def weights(self) -> Weights: ...
 
-    def mean_gradient(self) -> "Weights":
+    def mean_gradient(self) -> Weights:
         """Adam's first moment."""
 
 
-def device_named(name: str) -> Callable[["Weights", TrainSettings, int], Device]:
+def device_named(name: str) -> Callable[[Weights, TrainSettings, int], Device]:
     """The class of a device that is ready for use, taking weights, settings and threads."""
     if name == "cpu":
         from fishladder_trainer.cpu.device import CpuDevice

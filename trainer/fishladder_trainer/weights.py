@@ -26,13 +26,13 @@ class Weights:
     dense: Array
 
     @classmethod
-    def zeros(cls, arch: Arch) -> "Weights":
+    def zeros(cls, arch: Arch) -> Weights:
         layout = layout_of(arch)
         table = np.zeros((layout.rows, arch.width), np.float32)
         return cls(arch, table, np.zeros(layout.dense_size, np.float32))
 
     @classmethod
-    def fresh(cls, arch: Arch, seed: int) -> "Weights":
+    def fresh(cls, arch: Arch, seed: int) -> Weights:
         rng, weights, layers = np.random.default_rng(seed), cls.zeros(arch), layout_of(arch).layers
         weights.table[:PLANES] = rng.normal(0, INPUT_SPREAD, (PLANES, arch.width))
         weights.table[BIAS_ROW] = FIRST_BIAS
@@ -45,7 +45,7 @@ class Weights:
         return weights._tidied()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Weights":
+    def from_bytes(cls, data: bytes) -> Weights:
         """Read a checkpoint, or a net file."""
         try:
             if describe(data)["kind"] == "net":
@@ -79,7 +79,7 @@ class Weights:
         return Net(self.arch, tensors)
 
     @classmethod
-    def _from_net(cls, net: Net) -> "Weights":
+    def _from_net(cls, net: Net) -> Weights:
         weights, layout, planes = cls.zeros(net.arch), layout_of(net.arch), net.arch.planes
         rows = net.tensors["input.weight"].astype(np.float32)
         # Halfway between the extremes leaves both parts within their limit.
@@ -93,7 +93,7 @@ class Weights:
         weights.dense[:] = (weights.dense - _rounding_biases(net.arch)) / layout.scales
         return weights._tidied()
 
-    def adapted(self, arch: Arch, seed: int) -> "Weights":
+    def adapted(self, arch: Arch, seed: int) -> Weights:
         """These weights in another architecture.
 
         More width, king buckets, output buckets or heads leave every score as it was. Other inputs
@@ -130,7 +130,7 @@ class Weights:
         if not (np.isfinite(self.table).all() and np.isfinite(self.dense).all()):
             raise Diverged("training diverged: some weights are not numbers")
 
-    def _tidied(self) -> "Weights":
+    def _tidied(self) -> Weights:
         """Restore, in place, what the kernels rely on."""
         layout = layout_of(self.arch)
         self.table.clip(-INPUT_LIMIT, INPUT_LIMIT, out=self.table)

@@ -184,7 +184,7 @@ class Dispatcher:
         self._release(attempt)
         try:
             outcome: Outcome = ray.get(attempt.reference)
-        except (errors.NodeDiedError, errors.TaskUnschedulableError, errors.ObjectLostError):
+        except errors.NodeDiedError, errors.TaskUnschedulableError, errors.ObjectLostError:
             attempt.node.standing = "gone"  # At once, or every retry would be spent on it.
             self._after_node_loss(job, attempt.node)
             return

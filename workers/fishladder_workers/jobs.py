@@ -3,13 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from fishladder_engine.errors import FishladderError
 from fishladder_workers.roster import Node
 from fishladder_workers.task import Outcome
-
-T = TypeVar("T")
 
 GRACE_SECONDS = 15.0  # A new worker has to load the engine first.
 _SLOWDOWN_ALLOWED = 4
@@ -36,7 +34,7 @@ class Pace:
 
 
 @dataclass(eq=False)
-class Job(Generic[T]):
+class Job[T]:
     """One call. It may be attempted several times, and the first outcome is the only one."""
 
     function: Callable[..., T]
@@ -48,7 +46,7 @@ class Job(Generic[T]):
     is_single: bool = True  # Rather than one of a stream of short jobs.
     pace: Pace | None = None  # Without one it is never late.
     estimate: float = 0.0
-    attempts: list["Attempt"] = field(default_factory=list)  # Those under way.
+    attempts: list[Attempt] = field(default_factory=list)  # Those under way.
     failed_on: list[Node] = field(default_factory=list)  # A node for each failure or delay.
     nodes_lost: int = 0
     is_abandoned: bool = False

@@ -47,7 +47,7 @@ class _OwnSeat:
 Side = tuple[UciClient | _OwnSeat, Limits]
 
 
-def outside_pairs(contest: Contest, openings: Iterable[chess.Board]) -> Generator[Pair, None, None]:
+def outside_pairs(contest: Contest, openings: Iterable[chess.Board]) -> Generator[Pair]:
     """The engines start with the first opening, and end when the generator does."""
     sides: list[Side] = []
     with ExitStack() as engines:

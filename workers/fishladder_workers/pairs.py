@@ -38,12 +38,12 @@ class PairPlayer:
 
     def __call__(
         self, openings: Iterator[chess.Board], surely_needed: Callable[[], int]
-    ) -> Generator[Pair, None, None]:
+    ) -> Generator[Pair]:
         return _until_one_keeps_failing(self.contest, self._play(openings, surely_needed))
 
     def _play(
         self, openings: Iterator[chess.Board], surely_needed: Callable[[], int]
-    ) -> Generator[Pair, None, None]:
+    ) -> Generator[Pair]:
         if self.pool is None:
             yield from _pairs_in_turn(self.contest, openings)
             return
@@ -77,9 +77,7 @@ def pair_seconds(contest: Contest) -> float:
     return 2 * sum(_seconds_a_game(limits, speed) for limits in contest.limits)
 
 
-def _until_one_keeps_failing(
-    contest: Contest, pairs: Generator[Pair, None, None]
-) -> Generator[Pair, None, None]:
+def _until_one_keeps_failing(contest: Contest, pairs: Generator[Pair]) -> Generator[Pair]:
     scoreboard = Scoreboard.blank(contest)
     with closing(pairs):
         for pair in pairs:
@@ -88,9 +86,7 @@ def _until_one_keeps_failing(
             scoreboard.raise_if_one_keeps_failing()
 
 
-def _pairs_in_turn(
-    contest: Contest, openings: Iterable[chess.Board]
-) -> Generator[Pair, None, None]:
+def _pairs_in_turn(contest: Contest, openings: Iterable[chess.Board]) -> Generator[Pair]:
     if isinstance(contest.first, Player) and isinstance(contest.second, Player):
         return _compiled_pairs(contest.first, contest.second, contest, openings)
     from fishladder_workers.outside_games import outside_pairs
@@ -100,7 +96,7 @@ def _pairs_in_turn(
 
 def _compiled_pairs(
     first: Player, second: Player, contest: Contest, openings: Iterable[chess.Board]
-) -> Generator[Pair, None, None]:
+) -> Generator[Pair]:
     from fishladder_engine.games import play_game
     from fishladder_engine.searcher import cached_searcher
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
 from itertools import islice, takewhile
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from fishladder_engine.errors import FishladderError
 from fishladder_workers.dispatch import Activity, Dispatcher
@@ -17,7 +17,6 @@ from fishladder_workers.ray_session import cluster_ray, local_ray
 from fishladder_workers.roster import Node, Roster
 from fishladder_workers.sharing import BlobStore
 
-T = TypeVar("T")
 Level = Literal["info", "warning"]
 
 _HEARTBEAT_SECONDS = 0.2
@@ -91,7 +90,7 @@ class Pool:
         """There is work, and no node that could do it."""
         return self._dispatcher.is_starved
 
-    def share(self, value: T) -> T:
+    def share[T](self, value: T) -> T:
         """A handle that arrives as `value` when passed as an argument, and travels only once."""
         handle: Any = self._blobs.share(value)
         return handle  # type: ignore[no-any-return]
@@ -103,7 +102,7 @@ class Pool:
         """
         self._paces[function] = Pace(seconds)
 
-    def submit(
+    def submit[T](
         self,
         function: Callable[..., T],
         *args: Any,
@@ -119,18 +118,18 @@ class Pool:
         if not job.done():
             self._dispatcher.fail(job, FishladderError("the job was cancelled"))
 
-    def in_order(
+    def in_order[T](
         self, function: Callable[..., T], arguments: Iterable[tuple[Any, ...]]
-    ) -> Generator[T, None, None]:
+    ) -> Generator[T]:
         """Call `function` with each tuple, on all workers, and yield in the tuples' order.
 
         Once closed it starts nothing more. The few calls under way run out unseen.
         """
         return (job.result() for (job,) in self.jobs_in_order(function, arguments, at_once=1))
 
-    def jobs_in_order(
+    def jobs_in_order[T](
         self, function: Callable[..., T], arguments: Iterable[tuple[Any, ...]], at_once: int
-    ) -> Generator[list[Job[T]], None, None]:
+    ) -> Generator[list[Job[T]]]:
         """As `in_order`, but yields the finished jobs: as many as are ready, up to `at_once`."""
         waiting = iter(arguments)
         jobs: deque[Job[T]] = deque()
@@ -157,7 +156,7 @@ class Pool:
         self._heartbeat()  # A stop comes before any question to a Ray that the same signal ended.
         self._look_around()
 
-    def _add(self, job: Job[T]) -> Job[T]:
+    def _add[T](self, job: Job[T]) -> Job[T]:
         if pace := self._paces.get(job.function):
             job.pace, job.estimate = pace, pace.estimate(*job.args)
         self._dispatcher.add(job)

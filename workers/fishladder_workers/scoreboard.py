@@ -59,7 +59,7 @@ class Scoreboard:
     second: PlayerScore
 
     @classmethod
-    def blank(cls, contest: Contest) -> "Scoreboard":
+    def blank(cls, contest: Contest) -> Scoreboard:
         return cls(PlayerScore(contest.first.name), PlayerScore(contest.second.name))
 
     @property

@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args, get_origin
+from typing import Any, cast, get_args, get_origin
 
 import numba
 from numba.core import event, registry
@@ -14,20 +14,18 @@ from numba.core import event, registry
 from fishladder_engine.cache import cache_root
 from fishladder_engine.toolkit.records import ReadOnly, dtype_of
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A small function that is merged into its callers. Python must not call it."""
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
-def jit(function: Function) -> Function:
+def jit[Function: Callable[..., Any]](function: Function) -> Function:
     """A function that may call itself, but no caller of its own. Python must not call it."""
     return _compile(function, forceinline=False, no_cpython_wrapper=True)
 
 
-def entry(function: Function) -> Function:
+def entry[Function: Callable[..., Any]](function: Function) -> Function:
     """A function for Python to call. It is cached with all that it calls, and frees the GIL."""
     package = function.__module__.partition(".")[0]
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder(package))
@@ -69,7 +67,7 @@ def _numba_type(hint: Any) -> Any:
     return numba.from_dtype(dtype_of(hint))
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     declared = inspect.signature(function)
     arguments = tuple(_numba_type(each.annotation) for each in declared.parameters.values())
     signature = _numba_type(declared.return_annotation)(*arguments)

@@ -2,13 +2,12 @@
 
 import functools
 import inspect
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 Array = np.ndarray[Any, Any]
 ReadOnly = np.ndarray[Any, np.dtype[Any]]  # Marks a parameter that compiled code only reads.
-Record = TypeVar("Record")
 CACHE_LINE, HUGE_PAGE = 64, 2**21
 
 
@@ -42,5 +41,5 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: Any) -> Array:
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % alignment)
 
 
-def new(record: type[Record]) -> Record:
+def new[Record](record: type[Record]) -> Record:
     return cast(Record, aligned_zeros(1, dtype_of(cast(Any, record))).view(np.recarray)[0])

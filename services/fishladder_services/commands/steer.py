@@ -64,7 +64,7 @@ def set(
     _say(_steering(target).set(parse_assignments(assignments)), as_json)
 
 
-def _steering(target: str) -> "Steering | RemoteRun":
+def _steering(target: str) -> Steering | RemoteRun:
     from fishladder_services.remote import RemoteRun, is_url
     from fishladder_services.steering import Steering
     from fishladder_storage.run_folder import RunFolder

@@ -20,9 +20,7 @@ _SAVE_SECONDS = 1.0
 _BATCH_SECONDS = 4.0  # A generous guess: short pairs travel in batches.
 
 
-def play_stored_match(
-    run: Run, match: Match, score: Score
-) -> Generator[list[tuple[Pair, Score]], None, None]:
+def play_stored_match(run: Run, match: Match, score: Score) -> Generator[list[tuple[Pair, Score]]]:
     """Yield the pairs since the last yield, each second and at the end, for the caller to save."""
     first = run.player(match.generation)
     second = resolve_player(match.anchor) if match.anchor else run.player(match.opponent or 0)

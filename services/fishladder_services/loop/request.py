@@ -32,13 +32,13 @@ class Request:
     identity: dict[str, Any] = field(default_factory=dict)  # --preset and --seed.
     changes: dict[str, Any] = field(default_factory=dict)  # --set.
 
-    def check(self, folder: RunFolder) -> "Beginning | Resumption":
+    def check(self, folder: RunFolder) -> Beginning | Resumption:
         """Raise InputError if anything is wrong. Nothing is written until `apply`."""
         if folder.is_running():
             raise folder.already_running()
         return self._beginning() if folder.is_new() else self._resumption(folder)
 
-    def _beginning(self) -> "Beginning":
+    def _beginning(self) -> Beginning:
         config, changes = self.config or {}, self.changes | self.identity
         settings = new_settings(config, changes)
         check_anchors(settings)
@@ -49,7 +49,7 @@ class Request:
             settings = new_settings(config, changes, start.arch)
         return Beginning(settings, start)
 
-    def _resumption(self, folder: RunFolder) -> "Resumption":
+    def _resumption(self, folder: RunFolder) -> Resumption:
         with folder.ledger() as ledger:
             first = check_config_is_unedited(folder, ledger)
             for key, value in self.identity.items():

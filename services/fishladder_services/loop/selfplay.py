@@ -65,7 +65,7 @@ def watch_for_late_units(pool: Pool) -> None:
     pool.expect(_play_and_pack, seconds)
 
 
-def play_units(run: Run, units: Sequence[Unit]) -> Generator[Unit, None, None]:
+def play_units(run: Run, units: Sequence[Unit]) -> Generator[Unit]:
     """Yield each unit, in order, once it is stored."""
 
     @cache
@@ -83,7 +83,7 @@ def play_units(run: Run, units: Sequence[Unit]) -> Generator[Unit, None, None]:
     ):
         for jobs in batches:
             batch = list(islice(waiting, len(jobs)))
-            parcels = list(map(_parcel_of, batch, jobs))
+            parcels = list(map(_parcel_of, batch, jobs, strict=True))
             # The files come first: if we die before the ledger knows one, it is written again.
             list(writers.map(write, batch, parcels))
             with run.ledger.transaction():

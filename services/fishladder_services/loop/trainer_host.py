@@ -4,7 +4,7 @@ import os
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from fishladder_engine.errors import FishladderError
 from fishladder_services.loop.device import Placement
@@ -14,8 +14,6 @@ from fishladder_storage.records import Unit
 from fishladder_workers.jobs import Job
 from fishladder_workers.roster import Node
 from fishladder_workers.shelf import put_on_shelf, shelved, take_stock
-
-T = TypeVar("T")
 
 _PARCEL_BYTES = 32_000_000
 _ERRAND_SECONDS = 4  # For a parcel, or for taking stock.
@@ -38,7 +36,7 @@ class TrainerHost:
         for errand in (_can_read, take_stock, put_on_shelf):
             run.pool.expect(errand, lambda *_: _ERRAND_SECONDS * 2 ** len(self._disappointing))
 
-    def submit(
+    def submit[T](
         self,
         fit: Callable[..., T],
         units: Sequence[Unit],
@@ -109,7 +107,7 @@ class TrainerHost:
                 yield parcel
                 parcel, size = {}, 0
 
-    def _errand(self, function: Callable[..., T], *args: Any) -> T:
+    def _errand[T](self, function: Callable[..., T], *args: Any) -> T:
         return self._run.pool.submit(function, *args, node=self._node).result()
 
 
@@ -117,7 +115,7 @@ def _can_read(path: Path) -> bool:
     return os.access(path, os.R_OK)
 
 
-def _with_shards(
+def _with_shards[T](
     fit: Callable[..., T], source: list[Path] | str, hashes: list[str], *args: Any
 ) -> T:
     """Runs on a worker. The shards are checked last, which covers all the time they were read."""

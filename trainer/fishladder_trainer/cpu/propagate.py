@@ -1,6 +1,5 @@
 """One sample, forwards through the quantised net and backwards with straight-through gradients."""
 
-
 from fishladder_engine import features
 from fishladder_engine.arch import PLANES
 from fishladder_engine.toolkit.bits import (
